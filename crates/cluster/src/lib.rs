@@ -1,0 +1,1 @@
+//! Cluster connections, discovery, the live index and writes.

@@ -1,0 +1,9 @@
+//! Kubernetes objects as data: reading and writing them, their keys, field paths and ownership sets.
+
+mod digest;
+mod key;
+mod object;
+
+pub use digest::{Digest, Hasher};
+pub use key::{GroupKind, Key};
+pub use object::{Object, Packed};

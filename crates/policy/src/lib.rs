@@ -1,0 +1,1 @@
+//! What is allowed: projects, sync windows, automation and the deletion guard.

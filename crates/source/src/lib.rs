@@ -1,0 +1,1 @@
+//! Revisions and immutable trees from Git.

@@ -1,0 +1,1 @@
+//! The sync step function.

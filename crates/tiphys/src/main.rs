@@ -1,0 +1,2 @@
+//! A GitOps controller for Kubernetes that replaces Argo CD.
+fn main() {}

@@ -1,0 +1,1 @@
+//! A local control plane and Git server for tests, the demo and benchmarks.

@@ -1,0 +1,2 @@
+//! Project tasks: demo, test and bench.
+fn main() {}
