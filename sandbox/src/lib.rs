@@ -1,1 +1,20 @@
 //! A local control plane and Git server for tests, the demo and benchmarks.
+//!
+//! Nothing here depends on the caller's async runtime, and no process or directory outlives the
+//! process that made it, so one sandbox can sit in a `static` and serve many tests.
+
+mod background;
+mod git;
+mod pki;
+mod port;
+mod process;
+mod tools;
+mod wait;
+mod watchdog;
+
+pub use git::{Fault, GitServer, Repo};
+pub use port::Port;
+pub use process::Process;
+pub use tools::Tools;
+pub use wait::{eventually, eventually_within};
+pub use watchdog::ScratchDir;

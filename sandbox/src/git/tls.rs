@@ -1,0 +1,72 @@
+//! TLS in front of the Git server.
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use anyhow::Result;
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use tokio::net::{TcpListener, TcpStream};
+use tokio_rustls::rustls::pki_types::PrivateKeyDer;
+use tokio_rustls::rustls::{ServerConfig, crypto};
+use tokio_rustls::server::TlsStream;
+use tokio_rustls::{Accept, TlsAcceptor};
+
+use crate::pki::ServerIdentity;
+
+pub(super) fn acceptor(identity: &ServerIdentity) -> Result<TlsAcceptor> {
+    #[allow(deprecated, reason = "loopback needs no post-quantum key exchange")]
+    let provider = crypto::ring::default_provider();
+    let config = ServerConfig::builder_with_provider(Arc::new(provider))
+        .with_safe_default_protocol_versions()?
+        .with_no_client_auth()
+        .with_single_cert(
+            vec![identity.certificate.der().clone()],
+            PrivateKeyDer::Pkcs8(identity.key.serialize_der().into()),
+        )?;
+    Ok(Arc::new(config).into())
+}
+
+/// Shakes hands with many clients at once, so that a silent one holds up nobody.
+pub(super) struct Listener {
+    tcp: TcpListener,
+    acceptor: TlsAcceptor,
+    handshakes: FuturesUnordered<Accept<TcpStream>>,
+}
+
+impl Listener {
+    pub(super) fn new(tcp: TcpListener, acceptor: TlsAcceptor) -> Self {
+        Self {
+            tcp,
+            acceptor,
+            handshakes: FuturesUnordered::new(),
+        }
+    }
+}
+
+impl axum::serve::Listener for Listener {
+    type Io = TlsStream<TcpStream>;
+    type Addr = SocketAddr;
+
+    async fn accept(&mut self) -> (Self::Io, Self::Addr) {
+        loop {
+            tokio::select! {
+                (stream, _) = axum::serve::Listener::accept(&mut self.tcp) => {
+                    self.handshakes.push(self.acceptor.accept(stream));
+                }
+                Some(handshake) = self.handshakes.next() => {
+                    if let Ok(stream) = handshake
+                        && let Ok(peer) = stream.get_ref().0.peer_addr()
+                    {
+                        return (stream, peer);
+                    }
+                }
+            }
+        }
+    }
+
+    fn local_addr(&self) -> io::Result<Self::Addr> {
+        self.tcp.local_addr()
+    }
+}

@@ -1,0 +1,3 @@
+//! The sandbox, tested against the real programs that it runs.
+
+mod git;
