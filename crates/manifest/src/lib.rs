@@ -3,6 +3,8 @@
 mod digest;
 mod key;
 mod object;
+pub mod read;
+pub mod write;
 
 pub use digest::{Digest, Hasher};
 pub use key::{GroupKind, Key};
