@@ -1,0 +1,31 @@
+//! Why a revision could not be had. The same fault always has the same text, because the text
+//! lands in a condition that is written only when it changes.
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("repository {repository}: {cause}")]
+pub struct Error {
+    /// The URL, without credentials.
+    pub repository: String,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Cause {
+    #[error("invalid URL: {0}")]
+    InvalidUrl(&'static str),
+    /// Holds a plural, such as "SSH repositories".
+    #[error("{0} are not supported")]
+    NotSupported(String),
+    #[error("cannot list its branches and tags: {0}")]
+    List(String),
+    #[error("cannot fetch: {0}")]
+    Fetch(String),
+    #[error("revision {0:?} is not a branch, tag or commit there")]
+    RevisionNotFound(String),
+    #[error("revision {0:?} matches more than one commit; give more digits")]
+    AmbiguousRevision(String),
+    #[error("revision {0:?} does not point to a commit")]
+    NotACommit(String),
+    #[error("cannot use the local clone: {0}")]
+    Cache(String),
+}
