@@ -4,7 +4,9 @@
 //! process that made it, so one sandbox can sit in a `static` and serve many tests.
 
 mod background;
+mod cluster;
 mod git;
+mod node;
 mod pki;
 mod port;
 mod process;
@@ -12,7 +14,10 @@ mod tools;
 mod wait;
 mod watchdog;
 
+pub use cluster::{Cluster, ClusterOptions, Write};
 pub use git::{Fault, GitServer, Repo};
+pub use jiff::Timestamp;
+pub use node::{NODE_NAME, OUTCOME_ANNOTATION};
 pub use port::Port;
 pub use process::Process;
 pub use tools::Tools;

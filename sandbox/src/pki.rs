@@ -1,4 +1,4 @@
-//! Throwaway certificates for servers on loopback.
+//! Throwaway certificates for servers on loopback and their clients.
 
 use anyhow::Result;
 use rcgen::{
@@ -6,34 +6,53 @@ use rcgen::{
     Issuer, KeyPair, KeyUsagePurpose,
 };
 
-/// A certificate for `127.0.0.1` and `localhost`, and the new authority that signed it.
-pub(crate) struct ServerIdentity {
-    pub(crate) authority: Certificate,
+pub(crate) struct Authority {
+    pub(crate) certificate: Certificate,
+    issuer: Issuer<'static, KeyPair>,
+}
+
+pub(crate) struct Identity {
     pub(crate) certificate: Certificate,
     pub(crate) key: KeyPair,
 }
 
-impl ServerIdentity {
+impl Authority {
     pub(crate) fn generate() -> Result<Self> {
-        let authority_key = KeyPair::generate()?;
+        let key = KeyPair::generate()?;
         let mut params = CertificateParams::default();
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
-        params
-            .distinguished_name
-            .push(DnType::CommonName, "Tiphys sandbox authority");
-        let authority = params.self_signed(&authority_key)?;
-        let issuer = Issuer::new(params, authority_key);
+        let subject = &mut params.distinguished_name;
+        subject.push(DnType::CommonName, "Tiphys sandbox authority");
+        Ok(Self {
+            certificate: params.self_signed(&key)?,
+            issuer: Issuer::new(params, key),
+        })
+    }
 
-        let key = KeyPair::generate()?;
+    /// A server at `127.0.0.1` or `localhost`.
+    pub(crate) fn server(&self) -> Result<Identity> {
         let mut params = CertificateParams::new(["127.0.0.1".into(), "localhost".into()])?;
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
-        params
-            .distinguished_name
-            .push(DnType::CommonName, "Tiphys sandbox");
-        Ok(Self {
-            authority,
-            certificate: params.signed_by(&key, &issuer)?,
+        let subject = &mut params.distinguished_name;
+        subject.push(DnType::CommonName, "Tiphys sandbox");
+        self.sign(&params)
+    }
+
+    /// A client, named as Kubernetes reads names.
+    pub(crate) fn client(&self, user: &str, group: &str) -> Result<Identity> {
+        let mut params = CertificateParams::default();
+        params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ClientAuth];
+        let subject = &mut params.distinguished_name;
+        subject.push(DnType::CommonName, user);
+        subject.push(DnType::OrganizationName, group);
+        self.sign(&params)
+    }
+
+    fn sign(&self, params: &CertificateParams) -> Result<Identity> {
+        let key = KeyPair::generate()?;
+        Ok(Identity {
+            certificate: params.signed_by(&key, &self.issuer)?,
             key,
         })
     }

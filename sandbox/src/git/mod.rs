@@ -17,7 +17,7 @@ use tokio::sync::watch;
 
 use crate::ScratchDir;
 use crate::background::Background;
-use crate::pki::ServerIdentity;
+use crate::pki::Authority;
 
 pub use repo::Repo;
 
@@ -65,19 +65,23 @@ impl GitServer {
 
     /// Serves HTTPS, with a certificate signed by the new authority in [`Self::ca_file`].
     pub fn start_https() -> Result<Self> {
-        Self::serve(Some(ServerIdentity::generate()?))
+        Self::serve(Some(Authority::generate()?))
     }
 
-    fn serve(identity: Option<ServerIdentity>) -> Result<Self> {
+    fn serve(authority: Option<Authority>) -> Result<Self> {
         let dir = ScratchDir::new("git")?;
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         listener.set_nonblocking(true)?;
-        let (scheme, ca_file, acceptor) = match identity {
+        let (scheme, ca_file, acceptor) = match authority {
             None => ("http", None, None),
-            Some(identity) => {
+            Some(authority) => {
                 let ca_file = dir.path().join("ca.pem");
-                std::fs::write(&ca_file, identity.authority.pem())?;
-                ("https", Some(ca_file), Some(tls::acceptor(&identity)?))
+                std::fs::write(&ca_file, authority.certificate.pem())?;
+                (
+                    "https",
+                    Some(ca_file),
+                    Some(tls::acceptor(&authority.server()?)?),
+                )
             }
         };
         let url = format!("{scheme}://{}", listener.local_addr()?);

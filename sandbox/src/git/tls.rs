@@ -13,9 +13,9 @@ use tokio_rustls::rustls::{ServerConfig, crypto};
 use tokio_rustls::server::TlsStream;
 use tokio_rustls::{Accept, TlsAcceptor};
 
-use crate::pki::ServerIdentity;
+use crate::pki::Identity;
 
-pub(super) fn acceptor(identity: &ServerIdentity) -> Result<TlsAcceptor> {
+pub(super) fn acceptor(identity: &Identity) -> Result<TlsAcceptor> {
     #[allow(deprecated, reason = "loopback needs no post-quantum key exchange")]
     let provider = crypto::ring::default_provider();
     let config = ServerConfig::builder_with_provider(Arc::new(provider))
