@@ -4,6 +4,7 @@
 //! process that made it, so one sandbox can sit in a `static` and serve many tests.
 
 mod background;
+mod cargo;
 mod cluster;
 mod git;
 mod node;
@@ -14,6 +15,7 @@ mod tools;
 mod wait;
 mod watchdog;
 
+pub use cargo::{cargo, workspace_root};
 pub use cluster::{Cluster, ClusterOptions, Write};
 pub use git::{Fault, GitServer, Repo};
 pub use jiff::Timestamp;

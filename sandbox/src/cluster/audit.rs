@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{CONTROLLER_MANAGER_USER, NODE_USER};
 
 /// One create, update, patch or delete that reached the API server, accepted or not.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Write {
     /// `create`, `update`, `patch`, `delete` or `deletecollection`.
     pub verb: String,

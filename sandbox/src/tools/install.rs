@@ -9,6 +9,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use super::{Package, which};
+use crate::{cargo, workspace_root};
 
 /// Written last, so that an interrupted install is done again.
 const COMPLETE: &str = ".complete";
@@ -86,10 +87,10 @@ fn installer(cache: &Path, prefix: &Path, search_path: &OsStr) -> Command {
         return command;
     }
     progress("No conda client found: using xtask/installer, which is compiled on first use");
-    let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    let mut command = cargo();
     command
         .args(["run", "--locked", "--manifest-path"])
-        .arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("../xtask/installer/Cargo.toml"))
+        .arg(workspace_root().join("xtask/installer/Cargo.toml"))
         .arg("--")
         .arg(cache.join("downloads"))
         .arg(prefix);

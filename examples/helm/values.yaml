@@ -1,0 +1,3 @@
+replicas: 2
+image: busybox:1.37
+greeting: Hello from Helm

@@ -1,0 +1,99 @@
+//! Applications as an outside observer reads them.
+
+use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
+use kube::{Api, Client};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use crate::server::NAMESPACE;
+
+pub fn api(client: Client) -> Api<DynamicObject> {
+    let kind = GroupVersionKind::gvk("argoproj.io", "v1alpha1", "Application");
+    Api::namespaced_with(client, NAMESPACE, &ApiResource::from_gvk(&kind))
+}
+
+/// Only the fields that tell how far an Application has come, so that watching many is cheap.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Progress {
+    pub metadata: Metadata,
+    operation: Option<IgnoredAny>,
+    status: Status,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Metadata {
+    pub name: String,
+    pub resource_version: String,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    sync: State,
+    health: State,
+    operation_state: State,
+    conditions: Vec<State>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+struct State {
+    status: String,
+    phase: String,
+    message: String,
+}
+
+impl Progress {
+    /// Synced and Healthy, by an operation that has succeeded and been cleared.
+    pub fn is_done(&self) -> bool {
+        self.status.sync.status == "Synced"
+            && self.status.health.status == "Healthy"
+            && self.status.operation_state.phase == "Succeeded"
+            && self.operation.is_none()
+    }
+
+    /// One line that says why an Application is not done.
+    pub fn summary(&self) -> String {
+        let Status {
+            sync,
+            health,
+            operation_state: operation,
+            conditions,
+        } = &self.status;
+        let conditions: Vec<_> = conditions.iter().map(|state| &state.message).collect();
+        format!(
+            "{}: sync {:?}, health {:?}, operation {:?} {:?}, conditions {conditions:?}",
+            self.metadata.name, sync.status, health.status, operation.phase, operation.message
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn done_needs_every_part() {
+        let done = json!({"operation": null, "status": {
+            "sync": {"status": "Synced"},
+            "health": {"status": "Healthy"},
+            "operationState": {"phase": "Succeeded"},
+        }});
+        assert!(Progress::deserialize(&done).unwrap().is_done());
+        for (pointer, value) in [
+            ("/operation", json!({"sync": {}})),
+            ("/status", json!({})),
+            ("/status/sync/status", json!("OutOfSync")),
+            ("/status/health/status", json!("Progressing")),
+            ("/status/operationState/phase", json!("Running")),
+        ] {
+            let mut app = done.clone();
+            *app.pointer_mut(pointer).unwrap() = value;
+            assert!(!Progress::deserialize(&app).unwrap().is_done(), "{pointer}");
+        }
+    }
+}

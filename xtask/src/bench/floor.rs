@@ -1,0 +1,57 @@
+//! The floor: a client that makes the writes of a first sync and does nothing else. It reads no
+//! Git, compares nothing, records no Events and does not wait for health.
+
+use anyhow::Result;
+use futures::{StreamExt, TryStreamExt, stream};
+use kube::api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams, TypeMeta};
+use kube::core::Request;
+use kube::{Client, Resource};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::json;
+use tiphys_sandbox::Timestamp;
+
+use super::{CONCURRENCY, workload};
+use crate::application;
+
+pub async fn sync_all(client: &Client, apps: usize) -> Result<()> {
+    stream::iter(workload::names(apps))
+        .map(Ok)
+        .try_for_each_concurrent(CONCURRENCY, |name| async move { sync(client, &name).await })
+        .await
+}
+
+async fn sync(client: &Client, name: &str) -> Result<()> {
+    let applications = Request::new(application::api(client.clone()).resource_url());
+    let record = async |patch| {
+        let request = applications.patch(name, &PatchParams::default(), &Patch::Merge(patch))?;
+        anyhow::Ok(client.request::<IgnoredAny>(request).await?)
+    };
+    let operation = json!({"sync": {"prune": true}, "initiatedBy": {"automated": true}});
+    record(
+        json!({"operation": operation, "status": {"operationState": {
+            "operation": operation, "phase": "Running", "startedAt": now(),
+        }}}),
+    )
+    .await?;
+
+    for object in workload::objects(name) {
+        let kind = GroupVersionKind::try_from(TypeMeta::deserialize(&object)?)?;
+        let url = DynamicObject::url_path(&ApiResource::from_gvk(&kind), Some(workload::NAMESPACE));
+        let params = PatchParams::apply("argocd-controller").force();
+        let request = Request::new(url).patch(name, &params, &Patch::Apply(object))?;
+        client.request::<IgnoredAny>(request).await?;
+    }
+
+    record(json!({"operation": null, "status": {
+        "sync": {"status": "Synced"},
+        "health": {"status": "Healthy"},
+        "operationState": {"phase": "Succeeded", "finishedAt": now()},
+    }}))
+    .await?;
+    Ok(())
+}
+
+fn now() -> String {
+    format!("{:.0}", Timestamp::now())
+}

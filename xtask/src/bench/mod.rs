@@ -1,0 +1,167 @@
+//! `cargo xtask bench`: a first sync of many apps by a bare client and by Tiphys, each on a fresh
+//! cluster, and then what Tiphys does when nothing changes.
+
+mod floor;
+mod observer;
+mod report;
+mod usage;
+mod workload;
+
+use std::num::NonZeroUsize;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use futures::{StreamExt, TryStreamExt, stream};
+use kube::api::PostParams;
+use serde_json::json;
+use tiphys_sandbox::{Cluster, ClusterOptions, GitServer, Repo, Timestamp, Tools};
+use tokio::time::sleep;
+
+use crate::application;
+use crate::build::{self, Profile};
+use crate::server::{self, Server};
+use observer::Observer;
+use report::{Phase, Report};
+use usage::Usage;
+
+const CONCURRENCY: usize = 16;
+/// For the last Events of the first sync to land before the idle window opens.
+const SETTLE: Duration = Duration::from_secs(5);
+const IDLE_WINDOW: Duration = Duration::from_secs(40);
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// How many Applications, of three objects each
+    #[arg(long, value_name = "N", default_value = "1000")]
+    apps: NonZeroUsize,
+    /// Measure this `tiphys`, and build nothing
+    #[arg(long, value_name = "PATH")]
+    binary: Option<PathBuf>,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let hardware = usage::hardware()?;
+    Tools::ensure()?;
+    let Some(binary) = &options.binary else {
+        // This program is the bare client. Unoptimised, it would raise the floor and flatter Tiphys.
+        let binary = build::program("tiphys", Profile::Release)?;
+        let error = Command::new(build::program("xtask", Profile::Release)?)
+            .args(["bench", "--apps", &options.apps.to_string(), "--binary"])
+            .arg(binary)
+            .exec();
+        return Err(error).context("cannot start the optimised xtask");
+    };
+    let report = crate::until_interrupted(measure(binary, options.apps.get(), hardware))?
+        .context("interrupted")?;
+    println!("{}", report.markdown());
+    if cfg!(debug_assertions) {
+        println!("\nThe bare client was an unoptimised build, so the floor is too high.");
+    }
+    let missed = report.missed_targets();
+    ensure!(missed.is_empty(), "missed: {}", missed.join(", "));
+    Ok(())
+}
+
+async fn measure(binary: &Path, apps: usize, hardware: String) -> Result<Report> {
+    let repo = GitServer::start()?.repo("bench");
+    for name in workload::names(apps) {
+        for (resource, object) in workload::RESOURCES.iter().zip(workload::objects(&name)) {
+            let yaml = serde_saphyr::to_string(&object)?;
+            repo.write(format!("{name}/{resource}.yaml"), yaml);
+        }
+    }
+    repo.commit("Add the apps");
+
+    eprintln!("Timing a bare client");
+    let floor = time_floor(binary, &repo, apps).await?;
+
+    eprintln!("Timing Tiphys");
+    let cluster = fresh_cluster(binary, &repo, apps).await?;
+    let observer = Observer::new(cluster.client(), apps).await?;
+    let start = Instant::now();
+    let mut server = Server::start(&cluster, binary)?;
+    server.during(observer.all_done()).await?;
+    let first_sync = start.elapsed();
+
+    eprintln!("Watching it idle");
+    sleep(SETTLE).await;
+    let idle_since = Timestamp::now();
+    let (busy_usage, busy_requests) = (Usage::of(server.process.pid())?, repo.requests());
+    sleep(IDLE_WINDOW).await;
+    server.process.ensure_running()?;
+    let (idle_usage, all_requests) = (Usage::of(server.process.pid())?, repo.requests());
+    let (busy_writes, idle_writes) =
+        (cluster.writes(server::USER)?.into_iter()).partition(|write| write.received < idle_since);
+    ensure_objects_exist(&cluster, apps).await?;
+    Ok(Report {
+        apps,
+        hardware,
+        floor,
+        first_sync,
+        busy: Phase {
+            writes: busy_writes,
+            git_requests: busy_requests,
+            usage: busy_usage,
+        },
+        idle: Phase {
+            writes: idle_writes,
+            git_requests: all_requests - busy_requests,
+            usage: idle_usage,
+        },
+    })
+}
+
+async fn time_floor(binary: &Path, repo: &Repo, apps: usize) -> Result<Duration> {
+    let cluster = fresh_cluster(binary, repo, apps).await?;
+    let observer = Observer::new(cluster.client(), apps).await?;
+    let client = cluster.client_for("bare-client").await?;
+    let start = Instant::now();
+    tokio::try_join!(floor::sync_all(&client, apps), observer.all_done())?;
+    let elapsed = start.elapsed();
+    ensure_objects_exist(&cluster, apps).await?;
+    Ok(elapsed)
+}
+
+/// A cluster with default settings and every Application created, none of them synced.
+async fn fresh_cluster(binary: &Path, repo: &Repo, apps: usize) -> Result<Cluster> {
+    let cluster = Cluster::start_with(ClusterOptions {
+        audit: true,
+        ..ClusterOptions::default()
+    })
+    .await?;
+    server::prepare(&cluster, binary, json!({})).await?;
+    let create = ["create", "namespace", workload::NAMESPACE];
+    cluster.kubectl(&create, "").await?;
+    let (api, url) = (&application::api(cluster.client()), &repo.url());
+    stream::iter(workload::names(apps))
+        .map(anyhow::Ok)
+        .try_for_each_concurrent(CONCURRENCY, |name| async move {
+            let app = serde_json::from_value(workload::application(&name, url))?;
+            api.create(&PostParams::default(), &app).await?;
+            Ok(())
+        })
+        .await?;
+    Ok(cluster)
+}
+
+/// A status is only a claim.
+async fn ensure_objects_exist(cluster: &Cluster, apps: usize) -> Result<()> {
+    for resource in workload::RESOURCES {
+        let list = [
+            "get",
+            resource,
+            "-n",
+            workload::NAMESPACE,
+            "-l",
+            "app",
+            "-o",
+            "name",
+        ];
+        let found = cluster.kubectl(&list, "").await?.lines().count();
+        ensure!(found == apps, "{found} {resource} exist for {apps} apps");
+    }
+    Ok(())
+}

@@ -1,0 +1,80 @@
+//! Tells when every Application is done, by one watch, in the same way for both runs.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use futures::TryStreamExt;
+use kube::Client;
+use kube::api::{ListParams, WatchEvent, WatchParams};
+use kube::core::Request;
+
+use crate::application::{self, Progress};
+
+/// How long no Application may change before the run counts as stuck.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+pub struct Observer {
+    client: Client,
+    version: String,
+    apps: usize,
+    done: usize,
+    latest: HashMap<String, Progress>,
+}
+
+impl Observer {
+    /// Sees every change from now on, so call it before any Application is worked on.
+    pub async fn new(client: Client, apps: usize) -> Result<Self> {
+        let api = application::api(client.clone());
+        let list = api.list(&ListParams::default().limit(1)).await?;
+        Ok(Self {
+            client,
+            version: (list.metadata.resource_version).context("the list has no version")?,
+            apps,
+            done: 0,
+            latest: HashMap::new(),
+        })
+    }
+
+    pub async fn all_done(mut self) -> Result<()> {
+        let client = self.client.clone();
+        let applications = Request::new(application::api(client.clone()).resource_url());
+        // The API server ends a watch that is old or slow; the next resumes where that left off.
+        loop {
+            let params = WatchParams::default().disable_bookmarks();
+            let request = applications.watch(&params, &self.version)?;
+            let mut events = std::pin::pin!(client.request_events::<Progress>(request).await?);
+            while let Some(event) = tokio::time::timeout(PATIENCE, events.try_next())
+                .await
+                .with_context(|| self.stuck())??
+            {
+                match event {
+                    WatchEvent::Added(app) | WatchEvent::Modified(app) => self.record(app),
+                    WatchEvent::Deleted(app) => bail!("{} was deleted", app.metadata.name),
+                    WatchEvent::Error(status) => bail!("watching Applications: {status}"),
+                    WatchEvent::Bookmark(_) => {}
+                }
+                if self.done == self.apps {
+                    return Ok(());
+                }
+            }
+        }
+    }
+
+    fn record(&mut self, app: Progress) {
+        self.version.clone_from(&app.metadata.resource_version);
+        self.done += usize::from(app.is_done());
+        let before = self.latest.insert(app.metadata.name.clone(), app);
+        self.done -= usize::from(before.is_some_and(|app| app.is_done()));
+    }
+
+    fn stuck(&self) -> String {
+        let example = self.latest.values().find(|app| !app.is_done());
+        format!(
+            "stuck with {} of {} apps done; {}",
+            self.done,
+            self.apps,
+            example.map_or("the rest are untouched".into(), Progress::summary)
+        )
+    }
+}
