@@ -5,6 +5,7 @@
 
 mod encoding;
 mod error;
+mod mend;
 mod objects;
 pub(crate) mod scalar;
 mod stream;

@@ -54,6 +54,16 @@ impl<'a> Scalar<'a> {
         scalar.ok_or_else(|| format!("the value does not fit its tag !!{tag}"))
     }
 
+    pub(super) fn map_text(self, rewrite: impl Fn(&str) -> String) -> Scalar<'static> {
+        match self {
+            Self::Null => Scalar::Null,
+            Self::Bool(truth) => Scalar::Bool(truth),
+            Self::Int(int) => Scalar::Int(int),
+            Self::Float(float) => Scalar::Float(float),
+            Self::Text(text) => Scalar::Text(rewrite(&text).into()),
+        }
+    }
+
     pub(super) fn to_value(&self) -> Result<Value, &'static str> {
         Ok(match self {
             Self::Null => Value::Null,

@@ -8,8 +8,9 @@ use serde_json::Value;
 use super::{
     Cause, Document, Error, MAX_DEPTH,
     encoding::line_breaks,
+    mend::{self, Spent},
     scalar::json_number,
-    tree::{Size, Tree},
+    tree::Tree,
 };
 
 /// A document with its own text, in which the lines of its fields can be looked up.
@@ -26,7 +27,7 @@ pub(super) struct Source<'a> {
 
 impl<'a> Source<'a> {
     pub(super) fn tree(self) -> Option<Tree<'a>> {
-        Tree::parse(self.text, self.first_line, &mut Size::default()).ok()?
+        mend::parse(self.text, self.first_line, &mut Spent::default()).ok()?
     }
 
     /// Takes the first `length` bytes off the front.
@@ -135,7 +136,7 @@ fn json_error(error: &serde_json::Error, first_line: usize) -> Error {
 }
 
 fn yaml<'a>(mut rest: Source<'a>, pieces: &mut Vec<Piece<'a>>) -> Result<(), Error> {
-    let mut aliased = Size::default();
+    let mut spent = Spent::default();
     while !rest.text.is_empty() {
         let length = if rest.text.starts_with("---") {
             0
@@ -144,7 +145,7 @@ fn yaml<'a>(mut rest: Source<'a>, pieces: &mut Vec<Piece<'a>>) -> Result<(), Err
             separator.map_or(rest.text.len(), |at| at + 1)
         };
         let source = rest.take(length);
-        if let Some(tree) = Tree::parse(source.text, source.first_line, &mut aliased)? {
+        if let Some(tree) = mend::parse(source.text, source.first_line, &mut spent)? {
             let document = Document {
                 value: tree.to_value()?,
                 line: tree.line_of(&[""; 0]).0,

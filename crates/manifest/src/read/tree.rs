@@ -3,7 +3,9 @@
 
 use std::{borrow::Cow, collections::HashMap};
 
-use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, Tag};
+use granit_parser::{
+    ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, StructureStyle, Tag,
+};
 use serde_json::{Map, Value};
 
 use super::{Cause, Error, MAX_ALIAS_BYTES, MAX_ALIAS_NODES, MAX_DEPTH, scalar::Scalar};
@@ -42,6 +44,8 @@ struct Node<'a> {
     size: Size,
     /// Levels of maps and lists, this one included.
     height: usize,
+    /// Whether it is written in brackets.
+    flow: bool,
 }
 
 impl Node<'_> {
@@ -58,6 +62,25 @@ impl Node<'_> {
     }
 }
 
+/// Why parsing stopped.
+pub(super) struct Stop {
+    pub(super) error: Error,
+    /// The parser's own complaint and its byte offset.
+    pub(super) syntax: Option<(Box<ErrorKind>, usize)>,
+    /// Whether a `[` or `{` is open.
+    pub(super) in_flow: bool,
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self {
+            error,
+            syntax: None,
+            in_flow: false,
+        }
+    }
+}
+
 /// The root is the last node, since a node is stored when it ends.
 pub(super) struct Tree<'a> {
     nodes: Vec<Node<'a>>,
@@ -70,7 +93,7 @@ impl<'a> Tree<'a> {
         text: &'a str,
         first_line: usize,
         aliased: &mut Size,
-    ) -> Result<Option<Self>, Error> {
+    ) -> Result<Option<Self>, Stop> {
         let options = granit_parser::options! {
             emit_comments: false,
             bom_inside_document_as_content: true,
@@ -81,7 +104,11 @@ impl<'a> Tree<'a> {
         let mut open: Vec<(Node, usize)> = Vec::new();
         let mut anchors = HashMap::new();
         for event in Parser::new_from_str_with_options(text, options) {
-            let (event, span) = event.map_err(|error| syntax_error(&error, first_line))?;
+            let (event, span) = event.map_err(|error| Stop {
+                error: syntax_error(&error, first_line),
+                syntax: Some(error.kind().clone().into()).zip(error.marker().byte_offset()),
+                in_flow: open.last().is_some_and(|(node, _)| node.flow),
+            })?;
             let (line, column) = position(&span.start, first_line);
             let mut node = Node {
                 content: Content::MergeKey,
@@ -89,6 +116,7 @@ impl<'a> Tree<'a> {
                 column,
                 size: Size { nodes: 1, bytes: 0 },
                 height: 0,
+                flow: false,
             };
             let mut anchor = event.anchor_id().unwrap_or_default();
             let opens = matches!(
@@ -111,13 +139,15 @@ impl<'a> Tree<'a> {
                     (node.size, node.height) = (nodes[target].size, nodes[target].height);
                     aliased.add(node.size);
                     if aliased.nodes > MAX_ALIAS_NODES || aliased.bytes > MAX_ALIAS_BYTES {
-                        return Err(node.error(Cause::TooManyAliases));
+                        return Err(node.error(Cause::TooManyAliases).into());
                     }
                 }
-                Event::SequenceStart { .. } => {
+                Event::SequenceStart { style, .. } => {
+                    node.flow = matches!(style, StructureStyle::Flow);
                     (node.content, node.height) = (Content::List(Vec::new()), 1);
                 }
-                Event::MappingStart { .. } => {
+                Event::MappingStart { style, .. } => {
+                    node.flow = matches!(style, StructureStyle::Flow);
                     (node.content, node.height) = (Content::Map(Vec::new()), 1);
                 }
                 Event::SequenceEnd { .. } | Event::MappingEnd { .. } => match open.pop() {
@@ -127,7 +157,7 @@ impl<'a> Tree<'a> {
                 _ => continue,
             }
             if open.len() + node.height > MAX_DEPTH {
-                return Err(node.error(Cause::TooDeep));
+                return Err(node.error(Cause::TooDeep).into());
             }
             if opens {
                 open.push((node, anchor));
@@ -149,6 +179,27 @@ impl<'a> Tree<'a> {
             nodes.push(node);
         }
         Ok(None)
+    }
+
+    /// The same tree with each string rewritten, and so free of the text that it was parsed from.
+    pub(super) fn map_text(self, rewrite: impl Fn(&str) -> String) -> Tree<'static> {
+        let nodes = self.nodes.into_iter().map(|node| Node {
+            content: match node.content {
+                Content::Scalar(scalar) => Content::Scalar(scalar.map_text(&rewrite)),
+                Content::MergeKey => Content::MergeKey,
+                Content::Alias(target) => Content::Alias(target),
+                Content::List(items) => Content::List(items),
+                Content::Map(entries) => Content::Map(entries),
+            },
+            line: node.line,
+            column: node.column,
+            size: node.size,
+            height: node.height,
+            flow: node.flow,
+        });
+        Tree {
+            nodes: nodes.collect(),
+        }
     }
 
     fn root(&self) -> Id {
