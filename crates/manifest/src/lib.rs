@@ -1,11 +1,15 @@
 //! Kubernetes objects as data: reading and writing them, their keys, field paths and ownership sets.
 
 mod digest;
+mod fields;
 mod key;
 mod object;
+mod path;
 pub mod read;
 pub mod write;
 
 pub use digest::{Digest, Hasher};
+pub use fields::{FieldSet, Manager};
 pub use key::{GroupKind, Key};
 pub use object::{Object, Packed};
+pub use path::{Path, Step};

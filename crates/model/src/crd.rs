@@ -1,0 +1,96 @@
+//! Our CustomResourceDefinitions, derived from the types so that the two cannot disagree.
+
+use schemars::{JsonSchema, generate::SchemaSettings};
+use serde_json::{Value, json};
+use tiphys_manifest::Object;
+
+use crate::{
+    AppProject, Application,
+    names::{GROUP, VERSION},
+};
+
+/// Every CRD that Tiphys needs.
+pub fn all() -> Vec<Object> {
+    let column = |name: &str, path: &str, priority: u8| json!({"name": name, "type": "string", "jsonPath": path, "priority": priority});
+    let columns = vec![
+        column("Sync Status", ".status.sync.status", 0),
+        column("Health Status", ".status.health.status", 0),
+        column("Revision", ".status.sync.revision", 10),
+        column("Project", ".spec.project", 10),
+    ];
+    vec![
+        definition::<Application>("Application", &["app", "apps"], columns),
+        definition::<AppProject>("AppProject", &["appproj", "appprojs"], Vec::new()),
+    ]
+}
+
+/// Neither kind has a status subresource: one write clears `operation` and records its result.
+fn definition<T: JsonSchema>(kind: &str, short_names: &[&str], columns: Vec<Value>) -> Object {
+    let singular = kind.to_lowercase();
+    let name = format!("{singular}s.{GROUP}");
+    let mut version = json!({
+        "name": VERSION,
+        "served": true,
+        "storage": true,
+        "schema": {"openAPIV3Schema": schema::<T>()},
+    });
+    if !columns.is_empty() {
+        version["additionalPrinterColumns"] = columns.into();
+    }
+    Object::new(json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {
+            "name": name,
+            "labels": {"app.kubernetes.io/name": name, "app.kubernetes.io/part-of": "argocd"},
+        },
+        "spec": {
+            "group": GROUP,
+            "scope": "Namespaced",
+            "names": {
+                "kind": kind,
+                "listKind": format!("{kind}List"),
+                "singular": singular,
+                "plural": format!("{singular}s"),
+                "shortNames": short_names,
+            },
+            "versions": [version],
+        },
+    }))
+}
+
+fn schema<T: JsonSchema>() -> Value {
+    let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
+    let mut root = settings
+        .into_generator()
+        .into_root_schema_for::<T>()
+        .to_value();
+    make_structural(&mut root);
+    root["properties"]["apiVersion"] = json!({"type": "string"});
+    root["properties"]["kind"] = json!({"type": "string"});
+    root["properties"]["metadata"] = json!({"type": "object"});
+    root
+}
+
+/// Reduces JSON Schema to what Kubernetes accepts. An optional field is absent, never null.
+fn make_structural(schema: &mut Value) {
+    let Some(map) = schema.as_object_mut() else {
+        return;
+    };
+    if let Some(Value::Array(choices)) = map.remove("anyOf")
+        && let Some(Value::Object(present)) = choices.into_iter().next()
+    {
+        for (key, value) in present {
+            map.entry(key).or_insert(value);
+        }
+    }
+    map.retain(|key, _| !matches!(key.as_str(), "$schema" | "title" | "default"));
+    for (key, value) in map {
+        match (key.as_str(), &mut *value) {
+            ("type", Value::Array(types)) => *value = types.first().cloned().unwrap_or_default(),
+            ("properties", Value::Object(fields)) => fields.values_mut().for_each(make_structural),
+            ("items" | "additionalProperties", _) => make_structural(value),
+            _ => {}
+        }
+    }
+}
