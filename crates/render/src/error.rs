@@ -1,0 +1,76 @@
+//! Why a render failed. Paths in a message start at the repository's root, and the same fault
+//! always has the same text.
+
+use std::{fmt::Display, sync::Arc};
+
+use tiphys_source::TreeError;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: Arc<str>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// The files or the source's options are wrong, or pass a limit.
+    Invalid,
+    /// A path climbs above the root of the tree.
+    Outside,
+    NotSupported,
+    /// A timeout, a fault of the disk, or a missing program.
+    Transient,
+}
+
+impl Error {
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// Whether the same render may work later. Any other failure is cached like a result.
+    pub fn is_transient(&self) -> bool {
+        self.kind == ErrorKind::Transient
+    }
+
+    pub(crate) fn new(kind: ErrorKind, message: impl Display) -> Self {
+        Self {
+            kind,
+            message: message.to_string().into(),
+        }
+    }
+
+    pub(crate) fn invalid(message: impl Display) -> Self {
+        Self::new(ErrorKind::Invalid, message)
+    }
+
+    pub(crate) fn transient(message: impl Display) -> Self {
+        Self::new(ErrorKind::Transient, message)
+    }
+
+    /// `what` is a plural, such as "remote bases".
+    pub(crate) fn not_supported(what: impl Display) -> Self {
+        Self::new(ErrorKind::NotSupported, format!("{what} are not supported"))
+    }
+
+    /// Puts the file or field at fault in front.
+    pub(crate) fn at(self, place: impl Display) -> Self {
+        Self::new(self.kind, format!("{place}: {}", self.message))
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        self.message.len()
+    }
+}
+
+impl From<TreeError> for Error {
+    fn from(error: TreeError) -> Self {
+        let kind = match error {
+            TreeError::Outside(_) => ErrorKind::Outside,
+            TreeError::Submodule(_) => ErrorKind::NotSupported,
+            _ if error.is_transient() => ErrorKind::Transient,
+            _ => ErrorKind::Invalid,
+        };
+        Self::new(kind, error)
+    }
+}

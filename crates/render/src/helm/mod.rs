@@ -1,0 +1,158 @@
+//! Plans `helm template` for a chart in the repository.
+
+mod dependencies;
+mod values;
+
+use tiphys_model::{Helm, SourceType};
+use tiphys_source::Entry;
+
+use crate::{
+    Error, Options, Request,
+    inputs::{Inputs, Need},
+    path, settings,
+    tool::{self, Capabilities, Content, Job, Names, Program, Step},
+    variables,
+};
+
+pub(crate) fn plan(
+    inputs: &mut Inputs,
+    dir: &Entry,
+    helm: &Helm,
+    request: &Request,
+    options: &Options,
+) -> Result<Job, Error> {
+    // Helm 4 renders the charts of Helm 3, so as in Argo CD both names mean the one program.
+    if !matches!(helm.version.as_str(), "" | "v3" | "v4") {
+        return Err(Error::not_supported("versions other than v3 and v4").at("helm.version"));
+    }
+    let main = dir.join("Chart.yaml");
+    let Some(file) = inputs.find_file(&main)? else {
+        return Err(Error::invalid("the file does not exist").at(main));
+    };
+    let chart = settings::documents(&inputs.tree, &file)?.into_iter().next();
+    let chart_name = settings::text(&chart.unwrap_or_default(), "name");
+    inputs.add_all(dir, Need::Certain)?;
+
+    let here = format!("./{}", dir.path());
+    let release = first_set([&helm.release_name, &request.app_name]).unwrap_or("release-name");
+    let prefix = |part: &str| (format!("{chart_name}/{part}/"), dir.join(part) + "/");
+    let mut job = Job {
+        source_type: SourceType::Helm,
+        program: Program::find("helm", &options.helm)?,
+        helper: None,
+        files: Vec::new(),
+        preparations: Vec::new(),
+        build: Step {
+            dir: String::new(),
+            verb: "template",
+            flags: switches(helm, request),
+            operands: vec![release.into(), here],
+        },
+        capabilities: Some(Capabilities {
+            prefix: "--",
+            version: helm.kube_version.clone(),
+            api_versions: helm.api_versions.clone(),
+        }),
+        names: Names {
+            main,
+            prefixes: ["templates", "crds", "charts"].map(prefix).into(),
+        },
+        warnings: Vec::new(),
+    };
+    dependencies::plan(inputs, dir, &mut job)?;
+    add_values(inputs, dir, helm, request, &mut job)?;
+    add_parameters(inputs, dir, helm, request, &mut job)?;
+    Ok(job)
+}
+
+fn first_set(texts: [&String; 2]) -> Option<&str> {
+    texts
+        .into_iter()
+        .map(String::as_str)
+        .find(|t| !t.is_empty())
+}
+
+fn switches(helm: &Helm, request: &Request) -> Vec<String> {
+    let namespace = first_set([&helm.namespace, &request.destination_namespace]);
+    let flags = [
+        namespace.map(|namespace| format!("--namespace={namespace}")),
+        (!helm.skip_crds).then(|| "--include-crds".into()),
+        helm.skip_tests.then(|| "--skip-tests".into()),
+        (helm.skip_schema_validation).then(|| "--skip-schema-validation".into()),
+    ];
+    flags.into_iter().flatten().collect()
+}
+
+fn add_values(
+    inputs: &mut Inputs,
+    dir: &Entry,
+    helm: &Helm,
+    request: &Request,
+    job: &mut Job,
+) -> Result<(), Error> {
+    let files = values::files(inputs, dir, helm, request).map_err(|e| e.at("helm.valueFiles"))?;
+    for file in files {
+        inputs.add(&file);
+        // Helm reads this flag as CSV: unquoted, a comma in the name would start a second path.
+        let quoted = file.path().replace('"', "\"\"");
+        job.build.flags.push(format!("--values=\"./{quoted}\""));
+    }
+    let (field, text) = match &helm.values_object {
+        Some(object) if !object.is_null() => ("valuesObject", tiphys_manifest::write::yaml(object)),
+        _ if helm.values.is_empty() => return Ok(()),
+        _ => ("values", helm.values.clone()),
+    };
+    let file = tool::given("values.yaml");
+    job.build.flags.push(format!("--values={file}"));
+    job.names
+        .prefixes
+        .push((file.clone(), format!("helm.{field}")));
+    job.files.push((file, Content::Text(text)));
+    Ok(())
+}
+
+fn add_parameters(
+    inputs: &mut Inputs,
+    dir: &Entry,
+    helm: &Helm,
+    request: &Request,
+    job: &mut Job,
+) -> Result<(), Error> {
+    for parameter in &helm.parameters {
+        let flag = if parameter.force_string {
+            "--set-string"
+        } else {
+            "--set"
+        };
+        let value = escape_commas(&variables::expand(&parameter.value, request));
+        let flag = format!("{flag}={}={value}", parameter.name);
+        job.build.flags.push(flag);
+    }
+    for (number, parameter) in helm.file_parameters.iter().enumerate() {
+        let name = &parameter.name;
+        let at = |error: Error| error.at(format!("helm.fileParameters: {name}"));
+        // Such a name could spell out a second file for Helm to read.
+        if name.contains(['=', ',']) || name.ends_with('\\') {
+            return Err(at(Error::invalid("the name may not hold `=` or `,`")));
+        }
+        let wanted = values::locate(dir, &parameter.path, request).map_err(at)?;
+        let missing = || Error::invalid("the file does not exist").at(path::shown(&wanted));
+        let file = inputs
+            .find_file(&wanted)
+            .and_then(|f| f.ok_or_else(missing));
+        let file = file.map_err(at)?;
+        inputs.add(&file);
+        let copy = tool::given(&format!("file-{number}"));
+        job.build.flags.push(format!("--set-file={name}={copy}"));
+        job.files.push((copy, Content::Input(file.path().into())));
+    }
+    Ok(())
+}
+
+/// Helm would end the value at a bare comma. `{a,b}` is its syntax for a list, and stays.
+fn escape_commas(value: &str) -> String {
+    if value.starts_with('{') && value.ends_with('}') {
+        return value.into();
+    }
+    value.replace("\\,", ",").replace(',', "\\,")
+}

@@ -1,0 +1,71 @@
+//! What a render will read and run, worked out without running anything.
+
+use tiphys_manifest::{Digest, Hasher};
+use tiphys_source::Tree;
+
+use crate::{
+    ClusterInfo, Error, Options, Request, directory, helm,
+    inputs::Inputs,
+    kustomize,
+    source::{self, Method},
+    tool,
+};
+
+pub(crate) struct Plan {
+    pub inputs: Inputs,
+    pub job: Job,
+}
+
+pub(crate) enum Job {
+    Directory(directory::Job),
+    Tool(Box<tool::Job>),
+}
+
+/// All that a plan's result depends on, but for the cluster.
+#[derive(Clone, Copy)]
+pub(crate) struct Recipe {
+    digest: Digest,
+    reads_cluster: bool,
+}
+
+impl Recipe {
+    pub fn key(self, cluster: &ClusterInfo) -> Digest {
+        if !self.reads_cluster {
+            return self.digest;
+        }
+        Hasher::default().digest(self.digest).json(cluster).finish()
+    }
+}
+
+impl Plan {
+    /// Blocks on the disk.
+    pub fn new(tree: &Tree, request: &Request, options: &Options) -> Result<Self, Error> {
+        let dir = source::locate(tree, &request.source)?;
+        let mut inputs = Inputs::new(tree.clone());
+        let job = match source::method(tree, &dir, request)? {
+            Method::Directory(own) => {
+                Job::Directory(directory::plan(&mut inputs, &dir, &own, request)?)
+            }
+            Method::Helm(own) => {
+                Job::Tool(helm::plan(&mut inputs, &dir, &own, request, options)?.into())
+            }
+            Method::Kustomize(own) => {
+                Job::Tool(kustomize::plan(&mut inputs, &dir, &own, request, options)?.into())
+            }
+        };
+        Ok(Self { inputs, job })
+    }
+
+    pub fn recipe(&self) -> Result<Recipe, Error> {
+        let mut hasher = Hasher::default();
+        self.inputs.hash(&mut hasher)?;
+        match &self.job {
+            Job::Directory(job) => hasher.json(job),
+            Job::Tool(job) => hasher.json(job),
+        };
+        Ok(Recipe {
+            digest: hasher.finish(),
+            reads_cluster: matches!(&self.job, Job::Tool(job) if job.reads_cluster()),
+        })
+    }
+}

@@ -1,0 +1,266 @@
+//! Renders through the cache: each distinct render runs once, and only so many at a time.
+
+use std::{
+    collections::HashMap,
+    num::NonZero,
+    path::PathBuf,
+    sync::{Arc, Weak},
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+use tiphys_manifest::Digest;
+use tiphys_source::Tree;
+use tokio::sync::{Semaphore, watch};
+
+use crate::{
+    ClusterInfo, Error, Rendered, Request,
+    cache::Bounded,
+    plan::{Job, Plan, Recipe},
+};
+
+/// Room for the recipes of some 40,000 requests.
+const RECIPE_BYTES: usize = 4 << 20;
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Where each run of a tool gets a directory, which is removed afterwards.
+    pub work_dir: PathBuf,
+    /// A name on `PATH`, or a path.
+    pub helm: PathBuf,
+    pub kustomize: PathBuf,
+    /// For each run of a tool.
+    pub timeout: Duration,
+    /// Tools running at once. As many plain directories may be read beside them.
+    pub concurrency: usize,
+    pub cache_bytes: usize,
+}
+
+impl Options {
+    pub fn new(work_dir: impl Into<PathBuf>) -> Self {
+        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+        Self {
+            work_dir: work_dir.into(),
+            helm: "helm".into(),
+            kustomize: "kustomize".into(),
+            timeout: Duration::from_secs(90),
+            concurrency: cores.clamp(2, 8),
+            cache_bytes: 64 << 20,
+        }
+    }
+}
+
+/// Works in the system's temporary directory.
+impl Default for Options {
+    fn default() -> Self {
+        Self::new(std::env::temp_dir())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cache {
+    Use,
+    /// Renders anew, and replaces what the cache held.
+    Bypass,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counters {
+    /// Directories parsed and charts or kustomizations built, whether or not that worked.
+    pub renders: u64,
+    /// Requests answered from the cache, or by joining a render that was under way.
+    pub hits: u64,
+    /// Requests for which the tree had to be read to find the inputs.
+    pub plans: u64,
+    /// Held by cached results now.
+    pub cache_bytes: usize,
+}
+
+type Outcome = Result<Arc<Rendered>, Error>;
+
+/// Cheap to clone.
+#[derive(Clone)]
+pub struct Renderer(Arc<Inner>);
+
+struct Inner {
+    options: Options,
+    state: Mutex<State>,
+    // Apart, so that slow charts hold up no plain directory and no cached result.
+    planning: Semaphore,
+    parsing: Semaphore,
+    tools: Semaphore,
+}
+
+struct State {
+    /// By tree and request, so that a hit reads nothing.
+    recipes: Bounded<Result<Recipe, Error>>,
+    outcomes: Bounded<Outcome>,
+    /// Results that a caller still holds cost nothing to keep. So an app in use keeps its chart's
+    /// random values, however small the cache.
+    evicted: HashMap<Digest, Weak<Rendered>>,
+    running: HashMap<Digest, watch::Receiver<Option<Outcome>>>,
+    counters: Counters,
+}
+
+impl Renderer {
+    pub fn new(options: Options) -> Self {
+        let permits = || Semaphore::new(options.concurrency.max(1));
+        Self(Arc::new(Inner {
+            state: Mutex::new(State {
+                recipes: Bounded::new(RECIPE_BYTES),
+                outcomes: Bounded::new(options.cache_bytes),
+                evicted: HashMap::new(),
+                running: HashMap::new(),
+                counters: Counters::default(),
+            }),
+            planning: permits(),
+            parsing: permits(),
+            tools: permits(),
+            options,
+        }))
+    }
+
+    /// A caller who gives up cancels nothing for the others. A local tree is never cached.
+    pub async fn render(&self, tree: &Tree, request: &Request, cache: Cache) -> Outcome {
+        if let Some(outcome) = (cache == Cache::Use)
+            .then(|| self.try_render(tree, request))
+            .flatten()
+        {
+            return outcome;
+        }
+        let Some(id) = tree.id().map(|tree| request.digest(tree)) else {
+            let (plan, ()) = self.plan(tree, request, |_| Ok(())).await?;
+            return self.run(plan, &request.cluster).await;
+        };
+        let planned = self.plan(tree, request, Plan::recipe).await;
+        let recipe = planned.as_ref().map(|(_, recipe)| *recipe);
+        if !recipe.is_err_and(Error::is_transient) {
+            let bytes = recipe.err().map_or(0, Error::size);
+            let recipe = recipe.map_err(Error::clone);
+            self.0.state.lock().recipes.insert(id, recipe, bytes);
+        }
+        let (plan, recipe) = planned?;
+        let key = recipe.key(&request.cluster);
+        let mut running = {
+            let mut state = self.0.state.lock();
+            if let Some(outcome) = (cache == Cache::Use).then(|| state.hit(key)).flatten() {
+                return outcome;
+            }
+            self.join_or_start(&mut state, key, plan, &request.cluster)
+        };
+        let outcome = running.wait_for(Option::is_some).await;
+        let outcome = outcome.ok().and_then(|outcome| outcome.clone());
+        outcome.unwrap_or_else(|| Err(interrupted()))
+    }
+
+    /// What [`Self::render`] would answer, if it has answered for this very tree and request.
+    pub fn try_render(&self, tree: &Tree, request: &Request) -> Option<Outcome> {
+        let id = request.digest(tree.id()?);
+        let recipe = self.0.state.lock().recipes.get(id)?;
+        match recipe.map(|recipe| recipe.key(&request.cluster)) {
+            Ok(key) => self.0.state.lock().hit(key),
+            Err(error) => {
+                self.0.state.lock().counters.hits += 1;
+                Some(Err(error))
+            }
+        }
+    }
+
+    pub fn counters(&self) -> Counters {
+        let state = self.0.state.lock();
+        Counters {
+            cache_bytes: state.outcomes.bytes(),
+            ..state.counters
+        }
+    }
+
+    async fn plan<T: Send + 'static>(
+        &self,
+        tree: &Tree,
+        request: &Request,
+        then: fn(&Plan) -> Result<T, Error>,
+    ) -> Result<(Plan, T), Error> {
+        let _permit = self.0.planning.acquire().await;
+        self.0.state.lock().counters.plans += 1;
+        let (inner, tree, request) = (self.0.clone(), tree.clone(), request.clone());
+        blocking(move || {
+            let plan = Plan::new(&tree, &request, &inner.options)?;
+            then(&plan).map(|extra| (plan, extra))
+        })
+        .await
+    }
+
+    fn join_or_start(
+        &self,
+        state: &mut State,
+        key: Digest,
+        plan: Plan,
+        cluster: &Arc<ClusterInfo>,
+    ) -> watch::Receiver<Option<Outcome>> {
+        let is_alive = |running: &&watch::Receiver<_>| running.has_changed().is_ok();
+        if let Some(running) = state.running.get(&key).filter(is_alive) {
+            state.counters.hits += 1;
+            return running.clone();
+        }
+        let (done, running) = watch::channel(None);
+        state.running.insert(key, running.clone());
+        let (renderer, cluster) = (self.clone(), cluster.clone());
+        tokio::spawn(async move {
+            let outcome = renderer.run(plan, &cluster).await;
+            renderer.0.state.lock().finish(key, &outcome);
+            done.send_replace(Some(outcome));
+        });
+        running
+    }
+
+    async fn run(&self, Plan { inputs, job }: Plan, cluster: &ClusterInfo) -> Outcome {
+        self.0.state.lock().counters.renders += 1;
+        let rendered = match job {
+            Job::Directory(job) => {
+                let _permit = self.0.parsing.acquire().await;
+                blocking(move || job.run(&inputs)).await
+            }
+            Job::Tool(job) => {
+                let _permit = self.0.tools.acquire().await;
+                job.run(inputs, cluster, &self.0.options).await
+            }
+        };
+        rendered.map(Arc::new)
+    }
+}
+
+impl State {
+    fn hit(&mut self, key: Digest) -> Option<Outcome> {
+        let still_held = || self.evicted.get(&key)?.upgrade().map(Ok);
+        let outcome = self.outcomes.get(key).or_else(still_held)?;
+        self.counters.hits += 1;
+        Some(outcome)
+    }
+
+    fn finish(&mut self, key: Digest, outcome: &Outcome) {
+        self.running.remove(&key);
+        let bytes = match outcome {
+            Ok(rendered) => rendered.size(),
+            Err(error) if error.is_transient() => return,
+            Err(error) => error.size(),
+        };
+        self.evicted.remove(&key);
+        let evicted = self.outcomes.insert(key, outcome.clone(), bytes);
+        if !evicted.is_empty() {
+            self.evicted.retain(|_, held| held.strong_count() > 0);
+        }
+        let weak = |(key, outcome): (Digest, Outcome)| Some((key, Arc::downgrade(&outcome.ok()?)));
+        self.evicted.extend(evicted.into_iter().filter_map(weak));
+    }
+}
+
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Error> + Send + 'static,
+) -> Result<T, Error> {
+    let result = tokio::task::spawn_blocking(work).await;
+    result.unwrap_or_else(|_| Err(interrupted()))
+}
+
+fn interrupted() -> Error {
+    Error::transient("the render was interrupted")
+}

@@ -1,0 +1,131 @@
+//! From an Application's source to the directory, the options and the kind of render it means.
+
+use serde_json::Value;
+use tiphys_model::{Directory, Helm, Kustomize, Source};
+use tiphys_source::{Entry, Kind, Tree};
+
+use crate::{Error, Request, kustomize, path, settings};
+
+pub(crate) enum Method {
+    Directory(Directory),
+    Helm(Box<Helm>),
+    Kustomize(Box<Kustomize>),
+}
+
+pub(crate) fn is_override_file(name: &str) -> bool {
+    name == ".argocd-source.yaml" || name.starts_with(".argocd-source-") && name.ends_with(".yaml")
+}
+
+pub(crate) fn locate(tree: &Tree, source: &Source) -> Result<Entry, Error> {
+    let unsupported = if !source.chart.is_empty() {
+        Some("charts from Helm repositories (source.chart)")
+    } else if !source.tag_prefix.is_empty() {
+        Some("version ranges (source.tagPrefix)")
+    } else if !source.reference.is_empty() && source.path.is_empty() {
+        Some("sources that only lend their files to others (source.ref)")
+    } else {
+        None
+    };
+    if let Some(what) = unsupported {
+        return Err(Error::not_supported(what));
+    }
+    let place = path::shown(&source.path);
+    match tree.find(&path::join("", &source.path)?)? {
+        Some(dir) if dir.kind() == Kind::Directory => Ok(dir),
+        Some(_) => Err(Error::invalid("app path is not a directory").at(place)),
+        None => Err(Error::invalid("app path does not exist").at(place)),
+    }
+}
+
+pub(crate) fn method(tree: &Tree, dir: &Entry, request: &Request) -> Result<Method, Error> {
+    let source = without_empty_blocks(request.source.clone());
+    let source = with_overrides(source, tree, dir, request)?;
+    if source.plugin.is_some() {
+        return Err(Error::not_supported("config management plugins"));
+    }
+    let has = |name: &str| -> Result<bool, Error> {
+        let entry = tree.entry(dir, name)?;
+        Ok(entry.is_some_and(|entry| entry.kind() != Kind::Directory))
+    };
+    match (source.directory, source.helm, source.kustomize) {
+        (Some(options), None, None) => Ok(Method::Directory(options)),
+        (None, Some(options), None) => Ok(Method::Helm(options.into())),
+        (None, None, Some(options)) => Ok(Method::Kustomize(options.into())),
+        (None, None, None) => {
+            for name in kustomize::FILE_NAMES {
+                if has(name)? {
+                    return Ok(Method::Kustomize(Box::default()));
+                }
+            }
+            Ok(if has("Chart.yaml")? {
+                Method::Helm(Box::default())
+            } else {
+                Method::Directory(Directory::default())
+            })
+        }
+        _ => Err(Error::invalid(
+            "a source may have only one of directory, helm and kustomize",
+        )),
+    }
+}
+
+/// Argo CD drops a block that sets nothing, such as `directory: {recurse: false}`, so such a block
+/// does not choose the tool.
+fn without_empty_blocks(mut source: Source) -> Source {
+    source.directory.take_if(|o| *o == Directory::default());
+    source.helm.take_if(|o| *o == Helm::default());
+    source.kustomize.take_if(|o| {
+        *o == Kustomize {
+            common_annotations_envsubst: o.common_annotations_envsubst,
+            force_common_labels: o.force_common_labels,
+            force_common_annotations: o.force_common_annotations,
+            label_without_selector: o.label_without_selector,
+            label_include_templates: o.label_include_templates,
+            ..Kustomize::default()
+        }
+    });
+    source
+}
+
+/// Merges `.argocd-source.yaml`, then `.argocd-source-APP.yaml`, onto the source.
+fn with_overrides(
+    mut source: Source,
+    tree: &Tree,
+    dir: &Entry,
+    request: &Request,
+) -> Result<Source, Error> {
+    let own = format!(".argocd-source-{}.yaml", request.instance_name());
+    for name in [".argocd-source.yaml", &own] {
+        let file = tree.find(&dir.join(name))?;
+        let Some(file) = file.filter(|file| file.kind() == Kind::File) else {
+            continue;
+        };
+        let invalid = |error: serde_json::Error| Error::invalid(error).at(file.path());
+        let mut merged = serde_json::to_value(&source).map_err(invalid)?;
+        for patch in settings::documents(tree, &file)? {
+            merge(&mut merged, patch);
+        }
+        source = serde_json::from_value(merged).map_err(invalid)?;
+    }
+    Ok(source)
+}
+
+/// A JSON merge patch, RFC 7386.
+fn merge(target: &mut Value, patch: Value) {
+    let Value::Object(patch) = patch else {
+        *target = patch;
+        return;
+    };
+    let mut fields = match target.take() {
+        Value::Object(fields) => fields,
+        _ => Default::default(),
+    };
+    for (key, value) in patch {
+        if value.is_null() {
+            fields.remove(&key);
+        } else {
+            merge(fields.entry(key).or_insert(Value::Null), value);
+        }
+    }
+    *target = Value::Object(fields);
+}

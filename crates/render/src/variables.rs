@@ -1,0 +1,91 @@
+//! The build environment: `$ARGOCD_APP_NAME` and the like, in a source's options.
+
+use crate::Request;
+
+/// Replaces `$NAME` and `${NAME}`; an unknown name becomes nothing and `$$` becomes `$`.
+/// The corners are those of Go's `os.Expand`, since existing Applications rely on them.
+pub(crate) fn expand(text: &str, request: &Request) -> String {
+    let mut expanded = String::new();
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once('$') {
+        expanded.push_str(before);
+        let (name, remainder) = split_name(after);
+        expanded.push_str(&name.map_or("$".into(), |name| value(name, request)));
+        rest = remainder;
+    }
+    expanded + rest
+}
+
+/// Splits what follows a `$` into the variable's name, if one is there, and the rest.
+fn split_name(text: &str) -> (Option<&str>, &str) {
+    if let Some(braced) = text.strip_prefix('{') {
+        let (name, rest) = braced.split_once('}').unwrap_or(("", braced));
+        return (Some(name), rest);
+    }
+    let length = if text.starts_with(|c: char| c.is_ascii_digit() || "*#$@!?-".contains(c)) {
+        1
+    } else {
+        let end = text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        end.unwrap_or(text.len())
+    };
+    let (name, rest) = text.split_at(length);
+    ((length > 0).then_some(name), rest)
+}
+
+fn value(name: &str, request: &Request) -> String {
+    let revision = |digits| request.revision.chars().take(digits).collect();
+    match name {
+        "$" => "$".into(),
+        "ARGOCD_APP_NAME" => request.instance_name(),
+        "ARGOCD_APP_NAMESPACE" => request.destination_namespace.clone(),
+        "ARGOCD_APP_PROJECT_NAME" => request.project.clone(),
+        "ARGOCD_APP_REVISION" => request.revision.clone(),
+        "ARGOCD_APP_REVISION_SHORT" => revision(7),
+        "ARGOCD_APP_REVISION_SHORT_8" => revision(8),
+        "ARGOCD_APP_SOURCE_REPO_URL" => request.source.repo_url.clone(),
+        "ARGOCD_APP_SOURCE_PATH" => request.source.path.clone(),
+        "ARGOCD_APP_SOURCE_TARGET_REVISION" => request.source.target_revision.clone(),
+        _ => String::new(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    #[test]
+    fn variables_expand_as_in_go() {
+        let request = Request {
+            app_name: "web".into(),
+            app_namespace: "team".into(),
+            control_namespace: "argocd".into(),
+            revision: "0123456789".into(),
+            ..Request::default()
+        };
+        for (text, expected) in [
+            ("$ARGOCD_APP_NAME-x", "team_web-x"),
+            ("${ARGOCD_APP_REVISION_SHORT}_8", "0123456_8"),
+            ("$ARGOCD_APP_REVISION_SHORT_8", "01234567"),
+            ("$$ARGOCD_APP_NAME", "$ARGOCD_APP_NAME"),
+            ("a$HOME/b", "a/b"),
+            ("$12", "2"),
+            ("^a$ $é $", "^a$ $é $"),
+            ("${}a${b", "ab"),
+        ] {
+            assert_eq!(expand(text, &request), expected, "{text}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn doubling_dollars_protects_any_text(text in "[$${}aé1_ ]{0,12}") {
+            prop_assert_eq!(expand(&text.replace('$', "$$"), &Request::default()), text);
+        }
+    }
+}
