@@ -1,1 +1,5 @@
 //! What is allowed: projects, sync windows, automation and the deletion guard.
+
+pub mod orphan;
+pub mod project;
+pub mod window;
