@@ -1,0 +1,3 @@
+//! Health through the crate's public API.
+
+mod reference;
