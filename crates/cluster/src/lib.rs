@@ -1,1 +1,27 @@
-//! Cluster connections, discovery, the live index and writes.
+//! Talking to a cluster: the connection, discovery, the live index and writes.
+//!
+//! Nothing here knows what an Application is beyond a name that a [`Lens`] finds on objects.
+
+mod cluster;
+mod connection;
+mod discovery;
+mod entry;
+mod error;
+mod follow;
+mod index;
+mod mirror;
+mod requests;
+mod resource;
+mod table;
+mod watch;
+
+pub use cluster::{Cluster, Wake};
+pub use connection::{Connection, Patch};
+pub use discovery::Catalog;
+pub use entry::{Entry, Lens, Owner};
+pub use error::{Cause, Error, Refusal};
+pub use index::{Interest, Node};
+pub use mirror::Mirror;
+pub use requests::{Deletion, Effect, Written};
+pub use resource::Resource;
+pub use watch::Scope;

@@ -1,0 +1,212 @@
+//! One cluster: its catalog and live index, and the questions asked of them.
+
+use std::{
+    collections::HashSet,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+};
+
+use parking_lot::{Mutex, RwLock};
+use tiphys_manifest::{GroupKind, Key, Object};
+use tokio::sync::{Notify, watch};
+
+use crate::{
+    Catalog, Connection, Entry, Error, Interest, Lens, Node,
+    index::{Concerned, Index, State},
+    table::{self, Origin},
+    watch::Detail,
+};
+
+/// Who should look again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wake<'a> {
+    Application(&'a str),
+    /// The kinds that are served, or their schemas, have changed.
+    Everyone,
+}
+
+pub struct Cluster {
+    pub(crate) connection: Connection,
+    pub(crate) catalog: watch::Sender<Arc<Catalog>>,
+    pub(crate) lens: watch::Sender<Arc<dyn Lens>>,
+    pub(crate) index: RwLock<Index>,
+    /// The kinds that applications manage, which are watched whole.
+    pub(crate) managed_kinds: watch::Sender<HashSet<GroupKind>>,
+    /// Signalled when a kind's state changes.
+    pub(crate) progress: watch::Sender<()>,
+    pub(crate) rediscover: Notify,
+    pub(crate) schema_epoch: AtomicU64,
+    pub(crate) discovery_failure: Mutex<Option<Error>>,
+    /// One OpenAPI document in memory at a time.
+    pub(crate) openapi_turn: tokio::sync::Mutex<()>,
+    pub(crate) wake: Box<dyn Fn(Wake) + Send + Sync>,
+}
+
+impl Cluster {
+    /// Knows nothing until [`Self::follow`] runs.
+    pub fn new(
+        connection: Connection,
+        lens: Arc<dyn Lens>,
+        wake: impl Fn(Wake) + Send + Sync + 'static,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            connection,
+            catalog: watch::Sender::default(),
+            lens: watch::Sender::new(lens),
+            index: RwLock::default(),
+            managed_kinds: watch::Sender::default(),
+            progress: watch::Sender::default(),
+            rediscover: Notify::new(),
+            schema_epoch: AtomicU64::new(0),
+            discovery_failure: Mutex::default(),
+            openapi_turn: tokio::sync::Mutex::default(),
+            wake: Box::new(wake),
+        })
+    }
+
+    pub fn connection(&self) -> &Connection {
+        &self.connection
+    }
+
+    /// The same allocation for as long as nothing in it changes.
+    pub fn catalog(&self) -> Arc<Catalog> {
+        self.catalog.borrow().clone()
+    }
+
+    /// Changes when a CRD has, and with it perhaps the fields that its kind accepts.
+    pub fn schema_epoch(&self) -> u64 {
+        self.schema_epoch.load(Ordering::Relaxed)
+    }
+
+    pub fn discovery_failure(&self) -> Option<Error> {
+        self.discovery_failure.lock().clone()
+    }
+
+    /// Reads every object again through the new lens.
+    pub fn set_lens(&self, lens: Arc<dyn Lens>) {
+        let mut index = self.index.write();
+        index
+            .kinds
+            .values_mut()
+            .for_each(|kind| kind.state = State::Listing);
+        self.lens.send_replace(lens);
+    }
+
+    /// Waits until discovery has succeeded once.
+    pub async fn discovered(&self) {
+        let _ = self
+            .progress
+            .subscribe()
+            .wait_for(|()| !self.catalog.borrow().version.is_empty())
+            .await;
+    }
+
+    /// Waits until every kind has been listed, or has failed to be.
+    pub async fn listed(&self) {
+        self.discovered().await;
+        let is_listed = |(): &()| {
+            self.index
+                .read()
+                .kinds
+                .values()
+                .all(|kind| kind.state != State::Listing)
+        };
+        let _ = self.progress.subscribe().wait_for(is_listed).await;
+    }
+
+    pub fn set_interest(&self, app: &str, interest: Interest) {
+        interest.keys.iter().for_each(|key| self.manage(key));
+        self.index.write().set_interest(app, interest);
+    }
+
+    /// CRDs are large and seldom change, so the few that are declared are read one by one.
+    fn manage(&self, key: &Key) {
+        let kind = key.group_kind();
+        if !key.is_crd() && !self.managed_kinds.borrow().contains(&kind) {
+            self.managed_kinds
+                .send_if_modified(|kinds| kinds.insert(kind));
+        }
+    }
+
+    /// The objects whose tracking names the application, and that no other object owns.
+    pub fn managed_by(&self, app: &str) -> Vec<Key> {
+        self.index.read().managed_by(app).cloned().collect()
+    }
+
+    /// `roots` and all that they own, down to Pods.
+    pub fn tree<'a>(&self, roots: impl Iterator<Item = &'a Key>) -> Vec<Node> {
+        self.index.read().tree(roots)
+    }
+
+    /// The objects in a namespace that no other object owns.
+    pub fn roots_in(&self, namespace: &str) -> Vec<(Key, Arc<Entry>)> {
+        self.index.read().roots_in(namespace)
+    }
+
+    /// One object's entry, reflecting every write of ours. Only a kind whose watch is current is
+    /// answered from memory: for any other, absence from the index would prove nothing.
+    pub async fn observe(&self, key: &Key) -> Result<Option<Arc<Entry>>, Error> {
+        {
+            let index = self.index.read();
+            if index
+                .kinds
+                .get(&key.group_kind())
+                .is_some_and(|kind| kind.state == State::Current)
+            {
+                return Ok(index.get(key).cloned());
+            }
+        }
+        let lens = self.lens.borrow().clone();
+        let object = self.get(key, "").await?;
+        Ok(object.map(|object| {
+            Arc::new(Entry {
+                body: Some(object.pack()),
+                ..Entry::summary(&object, &*lens)
+            })
+        }))
+    }
+
+    /// The whole object at `version`, or at any if that is empty. It is read from the server
+    /// unless the entry has it, and may then be newer than the entry.
+    pub async fn object(
+        &self,
+        key: &Key,
+        entry: &Entry,
+        version: &str,
+    ) -> Result<Option<Object>, Error> {
+        match entry.body.as_ref().map(|body| body.unpack()) {
+            Some(object) if version.is_empty() || object.version() == version => Ok(Some(object)),
+            _ => self.get(key, version).await,
+        }
+    }
+
+    pub(crate) fn store(&self, object: &Object, detail: Detail, origin: Origin) {
+        let key = object.key();
+        let lens = self.lens.borrow().clone();
+        let mut entry = match detail {
+            Detail::Metadata => Entry::outline(object, &*lens),
+            Detail::Whole => Entry::summary(object, &*lens),
+        };
+        if entry.managed_by().is_some() {
+            self.manage(&key);
+        }
+        if detail == Detail::Whole
+            && (entry.managed_by().is_some() || self.index.read().is_declared(&key))
+        {
+            entry.body = Some(object.pack());
+        }
+        let concerned =
+            self.index
+                .write()
+                .put(&key, table::revision(object), Arc::new(entry), origin);
+        self.tell(concerned);
+    }
+
+    pub(crate) fn tell(&self, concerned: Concerned) {
+        concerned
+            .iter()
+            .for_each(|app| (self.wake)(Wake::Application(app)));
+    }
+}

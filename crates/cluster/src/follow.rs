@@ -1,0 +1,210 @@
+//! Keeping a cluster's catalog and index current: discovery, and one watch for each kind.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
+
+use tiphys_manifest::GroupKind;
+use tokio::time::{sleep, timeout};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::{
+    Catalog, Cluster, Resource, Scope, Wake,
+    index::State,
+    table::{self, Origin},
+    watch::{Detail, Event, Watch},
+};
+
+/// Discovery trails a change to a CRD by a moment, so it is read after each of these pauses.
+const SETTLING: [Duration; 3] = [
+    Duration::from_millis(100),
+    Duration::from_secs(1),
+    Duration::from_secs(5),
+];
+/// An extension server may change what it serves with no change to any object.
+const REDISCOVER_EVERY: Duration = Duration::from_secs(600);
+const RETRY_PAUSE: Duration = Duration::from_secs(2);
+
+impl Cluster {
+    /// Runs until dropped.
+    pub async fn follow(self: Arc<Self>) {
+        let mut watches: HashMap<GroupKind, (Resource, AbortOnDropHandle<()>)> = HashMap::new();
+        let mut lenses = self.lens.subscribe();
+        let mut pauses = [].iter();
+        loop {
+            let fetched = Catalog::fetch(&self.connection).await;
+            let failure = fetched.as_ref().err().cloned();
+            if let Some(error) = failure
+                .as_ref()
+                .filter(|_| failure != self.discovery_failure())
+            {
+                tracing::warn!(%error, "discovery failed");
+            }
+            *self.discovery_failure.lock() = failure;
+            let Ok(catalog) = fetched else {
+                sleep(RETRY_PAUSE).await;
+                continue;
+            };
+            self.adjust(&catalog, &mut watches);
+            if catalog != **self.catalog.borrow() {
+                self.catalog.send_replace(Arc::new(catalog));
+                (self.wake)(Wake::Everyone);
+            }
+            self.progress.send_replace(());
+            let pause = pauses.next();
+            tokio::select! {
+                _ = lenses.changed() => watches.clear(),
+                asked = timeout(*pause.unwrap_or(&REDISCOVER_EVERY), self.rediscover.notified()) => {
+                    if asked.is_ok() {
+                        pauses = SETTLING.iter();
+                        sleep(*pauses.next().unwrap_or(&RETRY_PAUSE)).await;
+                    } else if pause.is_some() && pauses.len() == 0 {
+                        self.schema_epoch.fetch_add(1, Ordering::Relaxed);
+                        (self.wake)(Wake::Everyone);
+                    }
+                }
+            }
+        }
+    }
+
+    fn adjust(
+        self: &Arc<Self>,
+        catalog: &Catalog,
+        watches: &mut HashMap<GroupKind, (Resource, AbortOnDropHandle<()>)>,
+    ) {
+        let lens = self.lens.borrow().clone();
+        // New kinds are learnt of through these two, even when they are excluded.
+        let wanted: HashMap<&GroupKind, &Resource> = (catalog.preferred())
+            .filter(|(kind, resource)| {
+                resource.watchable && (!lens.excludes(kind) || defines_kinds(kind))
+            })
+            .collect();
+        watches.retain(|kind, (resource, _)| wanted.get(kind) == Some(&&*resource));
+        let gone: Vec<GroupKind> = self
+            .index
+            .read()
+            .kinds
+            .keys()
+            .filter(|kind| !wanted.contains_key(kind))
+            .cloned()
+            .collect();
+        for kind in gone {
+            let concerned = self.index.write().remove_kind(&kind);
+            self.tell(concerned);
+        }
+        for (kind, resource) in wanted {
+            watches.entry(kind.clone()).or_insert_with(|| {
+                self.index
+                    .write()
+                    .kinds
+                    .entry(kind.clone())
+                    .or_default()
+                    .state = State::Listing;
+                let task = tokio::spawn(self.clone().follow_kind(kind.clone(), resource.clone()));
+                (resource.clone(), AbortOnDropHandle::new(task))
+            });
+        }
+    }
+
+    /// Watches metadata only, until some application turns out to manage the kind.
+    async fn follow_kind(self: Arc<Self>, kind: GroupKind, resource: Resource) {
+        let run = async |detail| {
+            let sink = |event| self.take(&kind, detail, event);
+            let scope = &Scope::default();
+            Watch {
+                connection: &self.connection,
+                resource: &resource,
+                scope,
+                detail,
+                sink: &sink,
+            }
+            .run()
+            .await;
+        };
+        let is_assessed = !defines_kinds(&kind) && self.lens.borrow().assesses(&kind);
+        let mut managed = self.managed_kinds.subscribe();
+        if !is_assessed {
+            tokio::select! {
+                biased;
+                () = async { drop(managed.wait_for(|kinds| kinds.contains(&kind)).await) } => {}
+                () = run(Detail::Metadata) => {}
+            }
+        }
+        run(Detail::Whole).await;
+    }
+
+    fn take(&self, kind: &GroupKind, detail: Detail, event: Event) {
+        let is_relist =
+            matches!(event, Event::ListEnds { .. }) && self.state_of(kind) != Some(State::Listing);
+        if defines_kinds(kind)
+            && (is_relist || matches!(event, Event::Changed(_) | Event::Deleted(_)))
+        {
+            self.rediscover.notify_one();
+        }
+        match event {
+            Event::ListBegins => {
+                if let Some(kind) = self.index.write().kinds.get_mut(kind) {
+                    kind.table.begin_list();
+                }
+            }
+            Event::Listed(object) => self.store(&object, detail, Origin::List),
+            Event::Changed(object) => self.store(&object, detail, Origin::Watch),
+            Event::Deleted(object) => {
+                let name = table::name(object.namespace(), object.name());
+                let revision = table::revision(&object);
+                let removal = |table: &mut table::Table<_>| {
+                    Vec::from_iter(table.delete(&name, revision).map(|old| (name.clone(), old)))
+                };
+                let concerned = self.index.write().remove(kind, removal);
+                self.tell(concerned);
+            }
+            Event::ListEnds { revision } => {
+                let concerned = self
+                    .index
+                    .write()
+                    .remove(kind, |table| table.end_list(revision));
+                // If a whole list is about to follow, waiting for it saves reading objects singly.
+                if detail == Detail::Whole || !self.managed_kinds.borrow().contains(kind) {
+                    self.set_state(kind, State::Current);
+                }
+                self.tell(concerned);
+            }
+            Event::Resumed => self.set_state(kind, State::Current),
+            Event::Failed(error) => {
+                if error.is_not_found() {
+                    self.rediscover.notify_one();
+                }
+                self.set_state(kind, State::Failed(error));
+            }
+        }
+    }
+
+    fn state_of(&self, kind: &GroupKind) -> Option<State> {
+        self.index
+            .read()
+            .kinds
+            .get(kind)
+            .map(|kind| kind.state.clone())
+    }
+
+    fn set_state(&self, kind: &GroupKind, state: State) {
+        if self.state_of(kind).is_none_or(|old| old == state) {
+            return;
+        }
+        // When the whole server is away, the watch of Applications says so once for all.
+        if let State::Failed(error @ crate::Error::Refused(_)) = &state {
+            tracing::warn!(%kind, %error, "cannot watch");
+        }
+        if let Some(kind) = self.index.write().kinds.get_mut(kind) {
+            kind.state = state;
+        }
+        self.progress.send_replace(());
+    }
+}
+
+fn defines_kinds(kind: &GroupKind) -> bool {
+    kind.is("apiextensions.k8s.io", "CustomResourceDefinition")
+        || kind.is("apiregistration.k8s.io", "APIService")
+}

@@ -1,0 +1,162 @@
+//! A live copy of every object of one kind, for the kinds that configure Tiphys itself.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tiphys_manifest::{Object, Packed};
+use tokio::sync::watch;
+
+use crate::{
+    Connection, Error, Patch, Resource, Scope,
+    connection::Request,
+    table::{self, Origin, Put, Table},
+    watch::{Detail, Event, Watch},
+};
+
+pub struct Mirror {
+    connection: Connection,
+    resource: Resource,
+    scope: watch::Sender<Scope>,
+    table: Mutex<Table<Packed>>,
+    /// `None` until there is something to say; then whether the copy is being kept up.
+    state: watch::Sender<Option<Result<(), Error>>>,
+}
+
+impl Mirror {
+    pub fn new(connection: Connection, resource: Resource, scope: Scope) -> Arc<Self> {
+        let (scope, state) = (watch::Sender::new(scope), watch::Sender::new(None));
+        Arc::new(Self {
+            connection,
+            resource,
+            scope,
+            table: Mutex::default(),
+            state,
+        })
+    }
+
+    /// Keeps the copy up until dropped. `on_change` gets the namespace and name of each object that
+    /// anyone else has added, changed or deleted.
+    pub async fn run(&self, on_change: impl Fn(&str, &str) + Sync) {
+        let mut scopes = self.scope.subscribe();
+        let sink = |event| {
+            for name in self.take(event) {
+                let (namespace, name) = table::split(&name);
+                on_change(namespace, name);
+            }
+        };
+        loop {
+            let scope = scopes.borrow_and_update().clone();
+            let Self {
+                connection,
+                resource,
+                ..
+            } = self;
+            let watch = Watch {
+                connection,
+                resource,
+                scope: &scope,
+                detail: Detail::Whole,
+                sink: &sink,
+            };
+            tokio::select! {
+                () = watch.run() => {}
+                _ = scopes.changed() => {}
+            }
+        }
+    }
+
+    fn take(&self, event: Event) -> Vec<table::Name> {
+        match event {
+            Event::ListBegins => self.table.lock().begin_list(),
+            Event::Listed(object) => return self.store(object, Origin::List).into_iter().collect(),
+            Event::Changed(object) => {
+                return self.store(object, Origin::Watch).into_iter().collect();
+            }
+            Event::Deleted(object) => {
+                let name = table::name(object.namespace(), object.name());
+                self.table.lock().delete(&name, table::revision(&object));
+                return vec![name];
+            }
+            Event::ListEnds { revision } => {
+                let gone = self.table.lock().end_list(revision);
+                self.state.send_replace(Some(Ok(())));
+                return gone.into_iter().map(|(name, _)| name).collect();
+            }
+            Event::Resumed => drop(self.state.send_replace(Some(Ok(())))),
+            Event::Failed(error) => {
+                if self.state.send_replace(Some(Err(error.clone()))) != Some(Err(error.clone())) {
+                    tracing::warn!(kind = self.resource.kind, %error, "cannot watch");
+                }
+            }
+        }
+        Vec::new()
+    }
+
+    fn store(&self, mut object: Object, origin: Origin) -> Option<table::Name> {
+        object.remove(&["metadata", "managedFields"]);
+        let name = table::name(object.namespace(), object.name());
+        let packed = object.pack();
+        let put = self
+            .table
+            .lock()
+            .put(name.clone(), table::revision(&object), packed, origin);
+        matches!(put, Put::Added | Put::Changed(_)).then_some(name)
+    }
+
+    pub fn set_scope(&self, scope: Scope) {
+        if *self.scope.borrow() != scope {
+            self.scope.send_replace(scope);
+        }
+    }
+
+    /// Waits until the copy is complete.
+    pub async fn ready(&self) {
+        let _ = self
+            .state
+            .subscribe()
+            .wait_for(|state| *state == Some(Ok(())))
+            .await;
+    }
+
+    /// Why the copy is not being kept up, if it is not.
+    pub fn failure(&self) -> Option<Error> {
+        self.state.borrow().clone()?.err()
+    }
+
+    pub fn get(&self, namespace: &str, name: &str) -> Option<Packed> {
+        self.table
+            .lock()
+            .get(&table::name(namespace, name))
+            .cloned()
+    }
+
+    pub fn all(&self) -> Vec<Packed> {
+        self.table
+            .lock()
+            .iter()
+            .map(|(_, object)| object.clone())
+            .collect()
+    }
+
+    /// Reads from the server, for when the copy may be behind.
+    pub async fn fetch(&self, namespace: &str, name: &str) -> Result<Option<Object>, Error> {
+        let object = self.connection.get(&self.resource, namespace, name).await?;
+        object
+            .clone()
+            .and_then(|object| self.store(object, Origin::Reply));
+        Ok(object)
+    }
+
+    pub async fn patch(
+        &self,
+        namespace: &str,
+        name: &str,
+        patch: &Patch,
+        manager: &str,
+    ) -> Result<Object, Error> {
+        let request = Request::patch(&self.resource.object_url(namespace, name)?, patch, manager);
+        let object = self.connection.send(&request).await?.object()?;
+        self.store(object.clone(), Origin::Reply);
+        Ok(object)
+    }
+}
