@@ -269,6 +269,7 @@ impl<'a> Run<'a> {
     fn last(&mut self, body: &'a Expr, input: &Item<'a>, out: &mut Items<'a>) -> Outcome {
         let mut items = Vec::new();
         self.eval(body, input, &mut items)?;
+        // In Argo CD's jq it passes through a variable.
         out.extend(items.last().map(|item| item.seen_from(input)));
         Ok(())
     }

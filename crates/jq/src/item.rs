@@ -24,7 +24,7 @@ pub(crate) enum Item<'a> {
 }
 
 pub(crate) struct Slice<'a> {
-    copy: Value,
+    copy: Rc<Value>,
     elements: &'a [Value],
     place: usize,
     start: usize,
@@ -59,6 +59,8 @@ impl<'a> Item<'a> {
         match (self, input) {
             (Self::At(value, _), Self::At(here, _)) if std::ptr::eq(*value, *here) => input.clone(),
             (Self::At(value, _), _) => Self::Borrowed(value),
+            (Self::Slice(slice), _) => Self::Computed(slice.copy.clone()),
+            (Self::Absent, Self::At(value, _)) if !value.is_null() => Self::Borrowed(&Value::Null),
             (other, _) => other.clone(),
         }
     }
@@ -139,6 +141,13 @@ impl<'a> Places<'a> {
         budget: &mut Budget,
     ) -> Outcome<Item<'a>> {
         budget.bytes(key.as_str().map_or(0, str::len))?;
+        // Argo CD's jq, unlike the original, indexes a string by character.
+        if let (Value::String(text), Value::Number(_)) = (&**item, key) {
+            budget.bytes(text.len())?;
+            let found =
+                value::position(key, text.chars().count())?.and_then(|at| text.chars().nth(at));
+            return Ok(Value::from(found.map(String::from)).into());
+        }
         let found = match (item, key) {
             (Item::At(Value::Object(fields), place), Value::String(name)) => fields
                 .get_key_value(name)
@@ -189,7 +198,7 @@ impl<'a> Places<'a> {
                 let (start, elements) =
                     (start + range.start, elements.get(range).unwrap_or_default());
                 Ok(Item::Slice(Rc::new(Slice {
-                    copy,
+                    copy: Rc::new(copy),
                     elements,
                     place,
                     start,

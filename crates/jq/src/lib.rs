@@ -3,6 +3,9 @@
 //! Anyone who can write an Application can write an expression, and it runs inside the controller.
 //! So `jaq` only parses it: its evaluator can be neither metered nor stopped. Ours has no loop or
 //! recursion that an expression controls, and pays from one budget for every step and every byte.
+//!
+//! Where jq's dialects differ, this follows gojq, which Argo CD runs. `syntax` has the limits on an
+//! expression's size, `expr` and `function` the language, and `budget` the limit on one run.
 
 mod budget;
 mod eval;

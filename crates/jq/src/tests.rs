@@ -86,6 +86,7 @@ fn paths() {
         (".notes, (.items | length)", ""),
         (".items | map(select(.port == 80)) | .[]", ""),
         (".notes as $notes | $notes", ""),
+        ("last(.items[1:])", ""),
     ] {
         assert_eq!(
             run(expression, &object()).as_deref(),
@@ -101,6 +102,7 @@ fn conditions() {
         (r#".name == "app" and (.image | startswith("z"))"#, "0"),
         (r#".port == 80.0 or (.image | endswith(":2"))"#, "01"),
         (r#"has("env") | not"#, "12"),
+        (r#".name[-1] == "y""#, "1"),
         (r#".name | IN("app", "Log")"#, "02"),
         (r#"IN(.name; "proxy")"#, "1"),
         (r#".name | in({app: 1, "Log": 1})"#, "02"),

@@ -206,6 +206,9 @@ pub(crate) fn calculate(
             }
             Value::Array(left)
         }
+        (Math::Div, Value::String(text), Value::String(_)) if text.is_empty() => {
+            Value::Array(Vec::new())
+        }
         (Math::Div, Value::String(text), Value::String(separator)) => {
             split(&text, &separator, budget)?
         }

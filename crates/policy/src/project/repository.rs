@@ -8,6 +8,7 @@ use super::Refusal;
 
 const MAX_URL_BYTES: usize = 2048;
 const MAX_BRACE_DEPTH: usize = 8;
+const SPECIAL: [char; 5] = ['*', '?', '[', '{', '\\'];
 
 pub(super) fn check(rules: &[String], url: &str) -> Result<(), Refusal> {
     if rules.iter().any(|rule| rule == "*") && !rules.iter().any(|rule| rule.starts_with('!')) {
@@ -108,13 +109,20 @@ fn bare(url: &str) -> &str {
 /// A glob in which `*` and `?` stop at `/`, and `**` does not, even inside a segment, where glob
 /// libraries for file paths do not take it. A malformed pattern matches nothing.
 pub(super) fn matches(pattern: &str, url: &str) -> bool {
-    let Some(literal) = pattern.find(['*', '?', '[', '{', '\\']) else {
+    let Some(literal) = pattern.find(SPECIAL) else {
         return pattern == url;
     };
     let (prefix, pattern) = pattern.split_at(literal);
     let Some(rest) = url.strip_prefix(prefix) else {
         return false;
     };
+    // In Argo CD the two ends around a lone `**` may overlap, so `a/**/b` covers `a/b`.
+    if let Some(suffix) = pattern
+        .strip_prefix("**")
+        .filter(|suffix| !suffix.contains(SPECIAL))
+    {
+        return url.ends_with(suffix);
+    }
     let text: Vec<char> = rest.chars().collect();
     advance(&mut pattern.chars().peekable(), &text, vec![0], 0)
         .is_some_and(|ends| ends.contains(&text.len()))

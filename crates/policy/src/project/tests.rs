@@ -57,6 +57,8 @@ fn repositories() {
         (&["https://h/a/*"], "https://h/a/b/c", false),
         (&["https://h/a**"], "https://h/ab/c", true),
         (&["https://*.h/a"], "https://evil/x.h/a", false),
+        (&["https://h/**/a"], "https://h/a", true),
+        (&["https://h/**/a"], "https://h/ba", false),
         (&["https://h/a?b"], "https://h/a/b", false),
         (&["https://h/{a,b{c,d}}/[!x-z]"], "https://h/bd/w", true),
         (&["https://h/{a,b{c,d}}/[!x-z]"], "https://h/bd/y", false),
@@ -366,7 +368,7 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn repository_globs_agree_with_a_regular_expression(pattern in "[a/*?]{0,6}", url in "[ab/]{0,5}") {
+    fn repository_globs_agree_with_a_regular_expression(pattern in "[*?][a/*?]{0,5}", url in "[ab/]{0,5}") {
         let expression = pattern.replace('?', "[^/]").replace("**", ".{0,}").replace('*', "[^/]*");
         let expected = fancy_regex::Regex::new(&format!("^{expression}$")).unwrap().is_match(&url).unwrap();
         prop_assert_eq!(repository::matches(&pattern, &url), expected);
