@@ -65,7 +65,7 @@ impl<V: Clone> Bounded<V> {
         by_age.into_iter().map_while(evict).collect()
     }
 
-    fn remove(&mut self, key: Digest) -> Option<V> {
+    pub fn remove(&mut self, key: Digest) -> Option<V> {
         let slot = self.slots.remove(&key)?;
         self.bytes -= slot.bytes;
         Some(slot.value)

@@ -190,7 +190,7 @@ fn objects(
         Err(error) => error,
     };
     let documents = read::documents(bytes);
-    let argo_cd_objects = ["apiVersion:", "kind:", "metadata:"]
+    let argo_cd_refuses = ["apiVersion:", "kind:", "metadata:"]
         .iter()
         .all(|key| text.contains(key))
         || match &documents {
@@ -200,10 +200,16 @@ fn objects(
             Err(_) => extension(name) == "json",
         };
     let seems_one = || match &documents {
-        Ok(documents) => documents.iter().any(|doc| seems_an_object(&doc.value)),
-        Err(_) => seems_manifest_text(text),
+        // As in kubectl, a stray word can end a document early, and then only the text tells.
+        Ok(documents) => {
+            documents.iter().any(|doc| seems_an_object(&doc.value)) || keys_in(text).at_margin >= 2
+        }
+        Err(_) => {
+            let keys = keys_in(text);
+            keys.at_margin >= 1 || keys.anywhere >= 2
+        }
     };
-    if argo_cd_objects || strict && seems_one() {
+    if argo_cd_refuses || strict && seems_one() {
         return Err(Error::invalid(error));
     }
     Ok(Vec::new())
@@ -226,12 +232,25 @@ fn seems_an_object(value: &Value) -> bool {
     }
 }
 
-/// For text that does not parse: a type key at the margin, or two of the three keys anywhere.
-fn seems_manifest_text(text: &str) -> bool {
-    let text = text.to_ascii_lowercase().replace(['"', '\''], "");
-    let keys = ["apiversion:", "kind:", "metadata:"];
-    let at_margin = |line: &str| line.starts_with("apiversion") || line.starts_with("kind:");
-    text.lines().any(at_margin) || keys.iter().filter(|key| text.contains(**key)).count() >= 2
+/// How many of the three keys that every manifest has are in a text.
+struct Keys {
+    at_margin: usize,
+    anywhere: usize,
+}
+
+fn keys_in(text: &str) -> Keys {
+    let text = format!("\n{}", text.to_ascii_lowercase().replace(['"', '\''], ""));
+    let count = |before: &str| {
+        let is_present = |key: &&str| text.contains(&format!("{before}{key}:"));
+        ["apiversion", "kind", "metadata"]
+            .into_iter()
+            .filter(is_present)
+            .count()
+    };
+    Keys {
+        at_margin: count("\n"),
+        anywhere: count(""),
+    }
 }
 
 #[cfg(test)]

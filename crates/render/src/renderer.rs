@@ -21,6 +21,8 @@ use crate::{
 
 /// Room for the recipes of some 40,000 requests.
 const RECIPE_BYTES: usize = 4 << 20;
+/// A tool that runs for longer moves to the slow lane, if there is room, and frees its place.
+const SLOW: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -31,7 +33,7 @@ pub struct Options {
     pub kustomize: PathBuf,
     /// For each run of a tool.
     pub timeout: Duration,
-    /// Tools running at once. As many plain directories may be read beside them.
+    /// Tools running at once. As many slow ones, and as many plain directories, may run beside them.
     pub concurrency: usize,
     pub cache_bytes: usize,
 }
@@ -89,6 +91,7 @@ struct Inner {
     planning: Semaphore,
     parsing: Semaphore,
     tools: Semaphore,
+    slow_tools: Semaphore,
 }
 
 struct State {
@@ -99,6 +102,8 @@ struct State {
     /// random values, however small the cache.
     evicted: HashMap<Digest, Weak<Rendered>>,
     running: HashMap<Digest, watch::Receiver<Option<Outcome>>>,
+    /// Renders that last ended in a passing failure, such as a timeout. They start in the slow lane.
+    troubled: Bounded<()>,
     counters: Counters,
 }
 
@@ -111,11 +116,13 @@ impl Renderer {
                 outcomes: Bounded::new(options.cache_bytes),
                 evicted: HashMap::new(),
                 running: HashMap::new(),
+                troubled: Bounded::new(RECIPE_BYTES),
                 counters: Counters::default(),
             }),
             planning: permits(),
             parsing: permits(),
             tools: permits(),
+            slow_tools: permits(),
             options,
         }))
     }
@@ -130,7 +137,7 @@ impl Renderer {
         }
         let Some(id) = tree.id().map(|tree| request.digest(tree)) else {
             let (plan, ()) = self.plan(tree, request, |_| Ok(())).await?;
-            return self.run(plan, &request.cluster).await;
+            return self.run(plan, &request.cluster, &self.0.tools).await;
         };
         let planned = self.plan(tree, request, Plan::recipe).await;
         let recipe = planned.as_ref().map(|(_, recipe)| *recipe);
@@ -205,15 +212,27 @@ impl Renderer {
         let (done, running) = watch::channel(None);
         state.running.insert(key, running.clone());
         let (renderer, cluster) = (self.clone(), cluster.clone());
+        let is_troubled = state.troubled.remove(key).is_some();
         tokio::spawn(async move {
-            let outcome = renderer.run(plan, &cluster).await;
+            let inner = &renderer.0;
+            let lane = if is_troubled {
+                &inner.slow_tools
+            } else {
+                &inner.tools
+            };
+            let outcome = renderer.run(plan, &cluster, lane).await;
             renderer.0.state.lock().finish(key, &outcome);
             done.send_replace(Some(outcome));
         });
         running
     }
 
-    async fn run(&self, Plan { inputs, job }: Plan, cluster: &ClusterInfo) -> Outcome {
+    async fn run(
+        &self,
+        Plan { inputs, job }: Plan,
+        cluster: &ClusterInfo,
+        lane: &Semaphore,
+    ) -> Outcome {
         self.0.state.lock().counters.renders += 1;
         let rendered = match job {
             Job::Directory(job) => {
@@ -221,8 +240,17 @@ impl Renderer {
                 blocking(move || job.run(&inputs)).await
             }
             Job::Tool(job) => {
-                let _permit = self.0.tools.acquire().await;
-                job.run(inputs, cluster, &self.0.options).await
+                let permit = lane.acquire().await;
+                let change_lanes = async {
+                    tokio::time::sleep(SLOW).await;
+                    let _slow = self.0.slow_tools.acquire().await;
+                    drop(permit);
+                    std::future::pending().await
+                };
+                tokio::select! {
+                    rendered = job.run(inputs, cluster, &self.0.options) => rendered,
+                    never = change_lanes => never,
+                }
             }
         };
         rendered.map(Arc::new)
@@ -241,7 +269,10 @@ impl State {
         self.running.remove(&key);
         let bytes = match outcome {
             Ok(rendered) => rendered.size(),
-            Err(error) if error.is_transient() => return,
+            Err(error) if error.is_transient() => {
+                self.troubled.insert(key, (), 0);
+                return;
+            }
             Err(error) => error.size(),
         };
         self.evicted.remove(&key);

@@ -8,7 +8,6 @@ mod workspace;
 use std::{
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
-    sync::Arc,
 };
 
 use serde::Serialize;
@@ -99,15 +98,19 @@ impl Job {
             self.build.flags.extend(capabilities.flags(cluster)?);
         }
         let work_dir = options.work_dir.clone();
-        let (job, paths, workspace) = blocking(move || {
+        let (job, inputs, workspace) = blocking(move || {
             let workspace = Workspace::create(&work_dir, &inputs, &self.files)?;
-            Ok((self, inputs.paths(), Arc::new(workspace)))
+            Ok((self, inputs, workspace))
         })
         .await?;
         let printed = job.run_steps(&workspace, options).await;
         blocking(move || {
             drop(workspace);
-            let manifests = job.names.manifests(&printed?)?;
+            let printed = printed.map_err(|error| {
+                let exact = output::malformed_input(&error, &inputs);
+                exact.map_or(error, |exact| exact.at(&job.names.main))
+            })?;
+            let (manifests, paths) = (job.names.manifests(&printed)?, inputs.paths());
             Ok(Rendered::new(
                 job.source_type,
                 manifests,
@@ -118,7 +121,7 @@ impl Job {
         .await
     }
 
-    async fn run_steps(&self, place: &Arc<Workspace>, options: &Options) -> Result<Vec<u8>, Error> {
+    async fn run_steps(&self, place: &Workspace, options: &Options) -> Result<Vec<u8>, Error> {
         for step in &self.preparations {
             self.run_step(step, place, options).await?;
         }
@@ -128,7 +131,7 @@ impl Job {
     async fn run_step(
         &self,
         step: &Step,
-        workspace: &Arc<Workspace>,
+        workspace: &Workspace,
         options: &Options,
     ) -> Result<Vec<u8>, Error> {
         let title = format!("{}: {} {}", self.names.main, self.program.name, step.verb);

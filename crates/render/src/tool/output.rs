@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use tiphys_manifest::read;
 
-use crate::{Error, Manifest, Origin};
+use crate::{Error, Manifest, Origin, inputs::Inputs, rendered::MAX_OUTPUT};
 
 const MAX_MESSAGE_CHARS: usize = 2000;
 
@@ -96,4 +96,18 @@ impl Names {
         let head = text.chars().take(half).chain(" … ".chars());
         head.chain(text.chars().skip(length - half)).collect()
     }
+}
+
+/// Kustomize names a malformed file without its directory, and counts lines from the start of the
+/// document. This finds the file among the inputs, and the line in the file.
+pub(super) fn malformed_input(error: &Error, inputs: &Inputs) -> Option<Error> {
+    let message = error.to_string();
+    let (_, named) = message.split_once("MalformedYAMLError")?;
+    let (_, named) = named.split_once("in File: ")?;
+    let name = named.split([' ', '\'']).next()?.rsplit('/').next()?;
+    let files = inputs.files.values().map(|(file, _)| file);
+    files.filter(|file| file.name() == name).find_map(|file| {
+        let bytes = inputs.tree.read(file, MAX_OUTPUT as u64).ok()?;
+        Some(Error::invalid(read::documents(&bytes).err()?).at(file.path()))
+    })
 }
