@@ -24,6 +24,9 @@ use crate::Object;
 /// Levels of maps and lists in one document. It leaves room under the 128 of `serde_json` for the
 /// levels that `managedFields` and API lists add.
 pub const MAX_DEPTH: usize = 100;
+/// Keys and values that a document's aliases may stand for, for each one written so far. kubectl
+/// allows 99.
+pub const MAX_ALIAS_FACTOR: usize = 100;
 /// Keys and values that the aliases of one file may stand for, in all.
 pub const MAX_ALIAS_NODES: usize = 1_500_000;
 /// Text that the aliases of one file may stand for, in all.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{MAX_ALIAS_BYTES, MAX_ALIAS_NODES, MAX_DEPTH};
+use super::{MAX_ALIAS_BYTES, MAX_ALIAS_FACTOR, MAX_ALIAS_NODES, MAX_DEPTH};
 
 /// Reads as `line 3, column 7: cause`; the caller adds the file's name.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -25,7 +25,8 @@ pub enum Cause {
     #[error("maps and lists are nested more than {MAX_DEPTH} deep")]
     TooDeep,
     #[error(
-        "aliases expand to more than {MAX_ALIAS_NODES} values or {} MiB",
+        "aliases expand to more than {MAX_ALIAS_FACTOR} times what is written, {MAX_ALIAS_NODES} \
+         values or {} MiB",
         MAX_ALIAS_BYTES >> 20
     )]
     TooManyAliases,

@@ -8,7 +8,9 @@ use granit_parser::{
 };
 use serde_json::{Map, Value};
 
-use super::{Cause, Error, MAX_ALIAS_BYTES, MAX_ALIAS_NODES, MAX_DEPTH, scalar::Scalar};
+use super::{
+    Cause, Error, MAX_ALIAS_BYTES, MAX_ALIAS_FACTOR, MAX_ALIAS_NODES, MAX_DEPTH, scalar::Scalar,
+};
 
 /// An amount of data: of one node with its aliases expanded, or of all a file's aliases.
 #[derive(Clone, Copy, Default)]
@@ -102,6 +104,7 @@ impl<'a> Tree<'a> {
         };
         let mut nodes: Vec<Node> = Vec::new();
         let mut open: Vec<(Node, usize)> = Vec::new();
+        let earlier = aliased.nodes;
         let mut anchors = HashMap::new();
         for event in Parser::new_from_str_with_options(text, options) {
             let (event, span) = event.map_err(|error| Stop {
@@ -138,7 +141,11 @@ impl<'a> Tree<'a> {
                     node.content = Content::Alias(target);
                     (node.size, node.height) = (nodes[target].size, nodes[target].height);
                     aliased.add(node.size);
-                    if aliased.nodes > MAX_ALIAS_NODES || aliased.bytes > MAX_ALIAS_BYTES {
+                    let written = nodes.len() + open.len() + 10;
+                    if aliased.nodes - earlier > written * MAX_ALIAS_FACTOR
+                        || aliased.nodes > MAX_ALIAS_NODES
+                        || aliased.bytes > MAX_ALIAS_BYTES
+                    {
                         return Err(node.error(Cause::TooManyAliases).into());
                     }
                 }

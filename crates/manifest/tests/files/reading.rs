@@ -255,12 +255,13 @@ fn aliases_are_limited_over_the_whole_file() {
         let level = |n| format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1);
         format!("a0: &a0 {leaf}\n") + &(1..=levels).map(level).collect::<String>()
     };
-    let medium = doubling(16, "x");
+    let medium = format!("a: &a [{}]\nb: [{}]\n", "x,".repeat(4000), "*a,".repeat(90));
     assert!(read::value(&medium).is_ok());
     for text in [
         doubling(60, "x"),
+        doubling(12, "x"),
         doubling(7, &"x".repeat(1 << 20)),
-        [&*medium; 8].join("---\n"),
+        [&*medium; 5].join("---\n"),
     ] {
         let error = read::documents(text.as_bytes()).unwrap_err();
         assert_eq!(error.cause, Cause::TooManyAliases);
