@@ -20,14 +20,18 @@ pub(super) fn assess(rollout: &Object) -> Health {
     {
         return status::unobserved();
     }
-    let status = match rollout.str_at(&["status", "phase"]) {
+    let phase = rollout.str_at(&["status", "phase"]);
+    let status = match phase {
         "" => return without_phase(rollout),
         "Healthy" => Healthy,
         "Paused" => Suspended,
         "Degraded" => Degraded,
         _ => Progressing,
     };
-    Health::new(status, rollout.str_at(&["status", "message"]))
+    match rollout.str_at(&["status", "message"]) {
+        "" if status != Healthy => Health::new(status, format!("status.phase is {phase}")),
+        message => Health::new(status, message),
+    }
 }
 
 /// Controllers before version 1.0 write no phase.
