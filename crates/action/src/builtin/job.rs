@@ -41,6 +41,11 @@ const TERMINATE: Action = Action::edit("terminate", "stop", is_undecided, |job, 
         "lastTransitionTime": request.time(),
     }));
     job.set(CONDITIONS, conditions);
+    // A Job cannot end without a start time, which it gets only while it is not suspended. The
+    // condition is written first, so no Pod starts.
+    if job.at(SUSPENDED) == true {
+        job.set(SUSPENDED, false);
+    }
 });
 
 const CREATE_JOB: Action = Action {

@@ -1,6 +1,7 @@
 //! Actions through the crate's public API.
 
 mod builtin;
+mod cluster;
 mod scripts;
 
 use serde_json::{Value, json};
