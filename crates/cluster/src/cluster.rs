@@ -135,6 +135,11 @@ impl Cluster {
         self.index.read().managed_by(app).cloned().collect()
     }
 
+    /// The applications whose [`Interest`] has this key.
+    pub fn declared_by(&self, key: &Key) -> Vec<Box<str>> {
+        self.index.read().declared_by(key)
+    }
+
     /// `roots` and all that they own, down to Pods.
     pub fn tree<'a>(&self, roots: impl Iterator<Item = &'a Key>) -> Vec<Node> {
         self.index.read().tree(roots)

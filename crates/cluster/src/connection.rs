@@ -65,7 +65,7 @@ impl Request {
         }
     }
 
-    pub fn patch(url: &str, patch: &Patch, manager: &str) -> Self {
+    fn patch(url: &str, patch: &Patch, manager: &str) -> Self {
         let (content_type, body) = match patch {
             Patch::Json(body) => ("application/json-patch+json", body),
             Patch::Merge(body) => ("application/merge-patch+json", body),
@@ -157,6 +157,37 @@ impl Connection {
             escaped(manager)
         );
         self.send(&Request::with_body(Method::POST, url, JSON, object.value()))
+            .await?
+            .object()
+    }
+
+    pub async fn patch(
+        &self,
+        resource: &Resource,
+        namespace: &str,
+        name: &str,
+        patch: &Patch,
+        manager: &str,
+    ) -> Result<Object, Error> {
+        self.send(&Request::patch(
+            &resource.object_url(namespace, name)?,
+            patch,
+            manager,
+        ))
+        .await?
+        .object()
+    }
+
+    pub async fn patch_status(
+        &self,
+        resource: &Resource,
+        namespace: &str,
+        name: &str,
+        patch: &Patch,
+        manager: &str,
+    ) -> Result<Object, Error> {
+        let url = resource.object_url(namespace, name)? + "/status";
+        self.send(&Request::patch(&url, patch, manager))
             .await?
             .object()
     }

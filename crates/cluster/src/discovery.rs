@@ -25,7 +25,7 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    pub(crate) async fn fetch(connection: &Connection) -> Result<Self, Error> {
+    pub async fn fetch(connection: &Connection) -> Result<Self, Error> {
         let get = async |url: &str, accept| {
             connection
                 .send(&Request::get(url.into(), accept))

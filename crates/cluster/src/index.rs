@@ -72,6 +72,10 @@ impl Index {
         self.declaring.0.contains_key(key)
     }
 
+    pub fn declared_by(&self, key: &Key) -> Concerned {
+        self.declaring.get(key).cloned().collect()
+    }
+
     pub fn managed_by(&self, app: &str) -> impl Iterator<Item = &Key> {
         self.managed.get(app)
     }
@@ -152,7 +156,7 @@ impl Index {
     }
 
     fn relink(&mut self, key: &Key, old: Option<&Entry>, new: Option<&Entry>) -> Concerned {
-        let mut concerned: Concerned = self.declaring.get(key).cloned().collect();
+        let mut concerned = self.declared_by(key);
         let both = || old.into_iter().chain(new);
         concerned.extend(both().filter_map(|entry| entry.managed_by().map(Into::into)));
         let moved = old.map(|old| (&old.application, &old.owners))

@@ -8,7 +8,6 @@ use tokio::sync::watch;
 
 use crate::{
     Connection, Error, Patch, Resource, Scope,
-    connection::Request,
     table::{self, Origin, Put, Table},
     watch::{Detail, Event, Watch},
 };
@@ -130,6 +129,15 @@ impl Mirror {
             .cloned()
     }
 
+    /// The namespace and name of each object.
+    pub fn names(&self) -> Vec<(String, String)> {
+        let table = self.table.lock();
+        let names = table.iter().map(|(name, _)| table::split(name));
+        names
+            .map(|(namespace, name)| (namespace.into(), name.into()))
+            .collect()
+    }
+
     pub fn all(&self) -> Vec<Packed> {
         self.table
             .lock()
@@ -154,8 +162,10 @@ impl Mirror {
         patch: &Patch,
         manager: &str,
     ) -> Result<Object, Error> {
-        let request = Request::patch(&self.resource.object_url(namespace, name)?, patch, manager);
-        let object = self.connection.send(&request).await?.object()?;
+        let object = self
+            .connection
+            .patch(&self.resource, namespace, name, patch, manager)
+            .await?;
         self.store(object.clone(), Origin::Reply);
         Ok(object)
     }

@@ -12,7 +12,7 @@ use crate::{
     Cluster, Entry, Error, Patch, Resource,
     connection::{JSON, Request},
     table::{self, Origin},
-    watch::Detail,
+    watch::{Detail, METADATA},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,6 +63,7 @@ impl Cluster {
             Err(Error::UnknownKind(_)) => return Ok(None),
             other => other?,
         };
+        let known = self.index.read().get(key).cloned();
         let object = match self
             .connection
             .get(&resource, &key.namespace, &key.name)
@@ -71,10 +72,38 @@ impl Cluster {
             Err(Error::BadName(_)) => None,
             other => other?,
         };
-        object
-            .iter()
-            .for_each(|object| self.store(object, Detail::Whole, Origin::Reply));
+        match (&object, known) {
+            (Some(object), _) => self.store(object, Detail::Whole, Origin::Reply),
+            (None, Some(known)) => self.forget(key, &known),
+            (None, None) => {}
+        }
         Ok(object)
+    }
+
+    /// Unless the watch has brought a newer entry meanwhile.
+    fn forget(&self, key: &Key, gone: &Arc<Entry>) {
+        let name = table::name(&key.namespace, &key.name);
+        let concerned = self.index.write().remove(&key.group_kind(), |table| {
+            let is_same = table
+                .get(&name)
+                .is_some_and(|entry| Arc::ptr_eq(entry, gone));
+            let removed = is_same.then(|| table.remove(&name)).flatten();
+            removed.map(|entry| (name, entry)).into_iter().collect()
+        });
+        self.tell(concerned);
+    }
+
+    /// Asks the server, never the index.
+    pub async fn is_being_deleted(&self, key: &Key) -> Result<bool, Error> {
+        let url = self
+            .resource(&key.group_kind(), "")?
+            .object_url(&key.namespace, &key.name)?;
+        Ok(self
+            .connection
+            .send(&Request::get(url, METADATA))
+            .await?
+            .object()?
+            .is_being_deleted())
     }
 
     /// Server-side apply, forced.
@@ -141,26 +170,12 @@ impl Cluster {
         })
     }
 
-    /// `subresource` is empty for the object itself.
-    pub async fn patch(
-        &self,
-        key: &Key,
-        version: &str,
-        subresource: &str,
-        patch: &Patch,
-        manager: &str,
-    ) -> Result<Object, Error> {
-        let mut url = self
-            .resource(&key.group_kind(), version)?
-            .object_url(&key.namespace, &key.name)?;
-        if !subresource.is_empty() {
-            url = format!("{url}/{subresource}");
-        }
+    pub async fn patch(&self, key: &Key, version: &str, patch: &Patch) -> Result<Object, Error> {
+        let resource = self.resource(&key.group_kind(), version)?;
         let object = self
             .connection
-            .send(&Request::patch(&url, patch, manager))
-            .await?
-            .object()?;
+            .patch(&resource, &key.namespace, &key.name, patch, APPLY_MANAGER)
+            .await?;
         self.store(&object, Detail::Whole, Origin::Reply);
         Ok(object)
     }
@@ -198,7 +213,7 @@ impl Cluster {
     }
 
     /// Notes that an object has been deleted, until the watch reports it.
-    pub fn mark_going(&self, key: &Key, uid: &str) {
+    fn mark_going(&self, key: &Key, uid: &str) {
         let mut index = self.index.write();
         let name = table::name(&key.namespace, &key.name);
         let entry = index

@@ -1,1 +1,34 @@
 //! The Application loop.
+//!
+//! Each Application has one task, which alone writes its status. The task sleeps until something
+//! that concerns it changes, then makes one pass: resolve and render, drive the operation if there
+//! is one, compare, let automation decide, and save what changed.
+
+mod actor;
+mod apply;
+mod attempt;
+mod compare;
+mod conditions;
+mod config;
+mod context;
+mod controller;
+mod delete;
+mod desired;
+mod document;
+mod events;
+mod execute;
+mod gate;
+mod hand_added;
+mod observe;
+mod operate;
+mod pass;
+mod projects;
+mod registry;
+mod report;
+mod shared;
+mod sparing;
+mod summary;
+mod targets;
+mod verdict;
+
+pub use controller::{Controller, Options};

@@ -51,7 +51,8 @@ impl Attempt {
         format!("{}{}", self.id, hook_type.as_str())
     }
 
-    pub(crate) fn made(&self, run: Option<&str>) -> bool {
+    /// Whether a hook with this run is this attempt's.
+    pub fn made(&self, run: Option<&str>) -> bool {
         run.is_some_and(|run| run.starts_with(&self.id))
     }
 

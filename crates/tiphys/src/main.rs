@@ -1,2 +1,44 @@
-//! A GitOps controller for Kubernetes that replaces Argo CD.
-fn main() {}
+//! The `tiphys` binary: it only wires the other crates together.
+
+mod cache_dir;
+mod logging;
+mod probes;
+mod serve;
+
+use std::{
+    io::{ErrorKind, Write},
+    process::ExitCode,
+};
+
+use anyhow::Result;
+use clap::Parser;
+
+/// Keeps Kubernetes clusters equal to Git, from Argo CD's own resources
+#[derive(Parser)]
+#[command(version)]
+enum Command {
+    /// Run the controller against the cluster in KUBECONFIG, or the one that this Pod is in
+    Serve(serve::Serve),
+    #[command(flatten)]
+    Client(tiphys_cli::Command),
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let result = match Command::parse() {
+        Command::Serve(serve) => serve.run().await,
+        Command::Client(command) => command.run().await.and_then(print),
+    };
+    if let Err(error) = &result {
+        eprintln!("error: {error:#}");
+    }
+    ExitCode::from(u8::from(result.is_err()))
+}
+
+/// A reader that has seen enough, such as `head`, is no error.
+fn print(output: String) -> Result<()> {
+    match std::io::stdout().write_all(output.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}

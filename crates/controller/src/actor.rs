@@ -1,0 +1,308 @@
+//! The task that looks after one application, and what it remembers between passes.
+
+use std::{
+    panic::AssertUnwindSafe,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use futures::FutureExt;
+use jiff::Timestamp;
+use tiphys_cluster::Interest;
+use tiphys_manifest::Packed;
+use tiphys_model::{Application, names::*};
+use tiphys_policy::project::namespace_enabled;
+use tiphys_render::Cache;
+use tiphys_source::{Freshness, Watch};
+use tiphys_sync::deletion;
+
+use crate::{
+    conditions::Conditions,
+    context::Context,
+    desired::{Desired, Order},
+    document::{Document, Interrupted},
+    execute,
+    gate::Urgency,
+    observe::Observations,
+    pass::{Loaded, Outlook, Pass},
+    registry::Mailbox,
+    shared::Shared,
+};
+
+const FIRST_RETRY: Duration = Duration::from_secs(1);
+const LAST_RETRY: Duration = Duration::from_secs(30);
+/// An application whose objects never stop changing is looked at no more often than this.
+const MIN_PERIOD: Duration = Duration::from_millis(50);
+
+/// Only ever a cache: a restart loses it and nothing else.
+#[derive(Default)]
+pub(crate) struct Memory {
+    uid: String,
+    /// What the spec's sources last came to.
+    pub desired: Option<Arc<Desired>>,
+    /// What the running operation syncs to.
+    pub syncing: Option<Arc<Desired>>,
+    pub observations: Observations,
+    /// When the pause after the last apply ends.
+    pub settling_until: Option<Timestamp>,
+    polling: Vec<(String, Watch)>,
+}
+
+pub(crate) struct Actor {
+    pub shared: Arc<Shared>,
+    pub mailbox: Arc<Mailbox>,
+    pub namespace: String,
+    pub name: String,
+    pub instance: String,
+}
+
+/// The part of a pass that waits on Git and the renderers, and so takes no slot at the gate.
+struct Prepared {
+    loaded: Loaded,
+    urgency: Urgency,
+    generation: u64,
+}
+
+impl Actor {
+    /// Runs until the application is gone.
+    pub async fn run(self) {
+        let mut memory = Memory::default();
+        let mut retry_pause = FIRST_RETRY;
+        loop {
+            let started = tokio::time::Instant::now();
+            let Some(stored) = self.stored() else {
+                Box::pin(self.leave(&mut memory)).await;
+                if self
+                    .shared
+                    .registry
+                    .remove_if(&self.instance, || self.stored().is_none())
+                {
+                    return self.shared.projects.review.notify_one();
+                }
+                continue;
+            };
+            let outlook = match AssertUnwindSafe(self.pass(&stored, &mut memory))
+                .catch_unwind()
+                .await
+            {
+                Ok(Ok(outlook)) => outlook,
+                Ok(Err(Interrupted::Changed)) => Outlook {
+                    wake_at: Some(Timestamp::now()),
+                    retry: false,
+                },
+                Ok(Err(error)) => {
+                    tracing::warn!(app = self.instance, "{error}");
+                    Outlook {
+                        wake_at: None,
+                        retry: true,
+                    }
+                }
+                Err(_) => {
+                    tracing::error!(
+                        app = self.instance,
+                        "reconciling panicked; this is a bug in Tiphys"
+                    );
+                    memory = Memory::default();
+                    Outlook {
+                        wake_at: None,
+                        retry: true,
+                    }
+                }
+            };
+            drop(stored);
+            let until = |time: Timestamp| {
+                Duration::try_from(time.duration_since(Timestamp::now())).unwrap_or_default()
+            };
+            let pause = outlook
+                .wake_at
+                .map(until)
+                .into_iter()
+                .chain(outlook.retry.then_some(retry_pause))
+                .min();
+            retry_pause = if outlook.retry {
+                LAST_RETRY.min(retry_pause * 2)
+            } else {
+                FIRST_RETRY
+            };
+            match pause {
+                Some(pause) => {
+                    drop(tokio::time::timeout(pause, self.mailbox.wake.notified()).await)
+                }
+                None => self.mailbox.wake.notified().await,
+            }
+            tokio::time::sleep_until(started + MIN_PERIOD).await;
+        }
+    }
+
+    /// `None` if the application is gone, or is in a namespace that is not ours to look after.
+    fn stored(&self) -> Option<Packed> {
+        let patterns = &self.shared.config().settings.application_namespaces;
+        let is_ours = namespace_enabled(&self.namespace, &self.shared.namespace, patterns);
+        self.shared
+            .applications
+            .get(&self.namespace, &self.name)
+            .filter(|_| is_ours)
+    }
+
+    async fn pass(&self, stored: &Packed, memory: &mut Memory) -> Result<Outlook, Interrupted> {
+        let Some(prepared) = Box::pin(self.prepare(stored, memory)).await? else {
+            return Ok(Outlook::default());
+        };
+        let prepared = &prepared;
+        let work = move || async move {
+            if self.stored().as_ref() != Some(stored)
+                || self.shared.config().generation != prepared.generation
+            {
+                return Err(Interrupted::Changed);
+            }
+            let document = Document::new(stored.unpack())?;
+            let context = Context::new(&self.shared, &document.app);
+            let deleted_at = document.app.metadata.deletion_timestamp;
+            let mut pass = Pass {
+                context: &context,
+                document,
+                memory,
+                outlook: Outlook::default(),
+            };
+            match deleted_at {
+                Some(deleted_at) => pass.delete(&prepared.loaded, deleted_at).await?,
+                None => pass.reconcile(&prepared.loaded).await?,
+            }
+            Ok(pass.outlook)
+        };
+        self.shared.gate.run(prepared.urgency, work).await
+    }
+
+    /// `None` if the application asks to be left alone.
+    async fn prepare(
+        &self,
+        stored: &Packed,
+        memory: &mut Memory,
+    ) -> Result<Option<Prepared>, Interrupted> {
+        let asked_at = Instant::now();
+        let app = Box::new(Document::new(stored.unpack())?.app);
+        if app
+            .metadata
+            .annotation(SKIP_RECONCILE)
+            .is_some_and(|value| matches!(value, "true" | "True" | "TRUE" | "1"))
+        {
+            return Ok(None);
+        }
+        if memory.uid != app.metadata.uid {
+            *memory = Memory {
+                uid: app.metadata.uid.clone(),
+                ..Memory::default()
+            };
+        }
+        let context = Context::new(&self.shared, &app);
+        let refresh = app.metadata.annotation(REFRESH);
+        let state = app.status.operation_state.as_ref();
+        let is_requested =
+            app.operation.is_some() && state.is_none_or(|state| state.phase.is_finished());
+        let is_deleted = app.metadata.deletion_timestamp.is_some();
+        let is_manual = app
+            .operation
+            .as_ref()
+            .is_some_and(|operation| !operation.initiated_by.automated);
+        let mut is_urgent = refresh.is_some() || is_manual || is_deleted;
+
+        let refusals = context.refusals(&app);
+        self.poll(refusals.is_empty().then_some(&app), memory);
+        let loaded = if is_deleted && deletion::pending_hooks(&app.metadata.finalizers).is_none() {
+            Loaded::Refused(Conditions::default())
+        } else if !refusals.is_empty() {
+            Loaded::Refused(refusals)
+        } else {
+            // A manual sync looks at the repository afresh, so that automation cannot follow it
+            // with an older commit that the last poll still shows.
+            let freshness = if refresh.is_some() || is_requested {
+                Freshness::AsOf(asked_at)
+            } else {
+                Freshness::Cached
+            };
+            let cache = if refresh == Some("hard") {
+                Cache::Bypass
+            } else {
+                Cache::Use
+            };
+            if cache == Cache::Bypass {
+                memory.observations = Observations::default();
+            }
+            let _counted = self.shared.count_render();
+            let order = Order {
+                sources: app.spec.all_sources(),
+                revisions: &[],
+                freshness,
+                cache,
+            };
+            match Desired::load(&context, order, &[&memory.desired]).await {
+                Err(failure) => Loaded::Failed(failure),
+                Ok(desired) => {
+                    // A commit to this application goes before those that it merely passes by.
+                    is_urgent |= memory
+                        .desired
+                        .as_ref()
+                        .is_some_and(|before| before.digest() != desired.digest());
+                    memory.desired = Some(desired.clone()).filter(|_| !is_deleted);
+                    if app.operation.is_none() || is_requested {
+                        memory.declare(&context, std::iter::empty());
+                    }
+                    Loaded::Desired(desired)
+                }
+            }
+        };
+        if is_deleted {
+            memory.desired = None;
+        }
+        let urgency = if is_urgent {
+            Urgency::Urgent
+        } else {
+            Urgency::Routine
+        };
+        Ok(Some(Prepared {
+            loaded,
+            urgency,
+            generation: context.config.generation,
+        }))
+    }
+
+    /// Has the application's repositories polled, and no others on its behalf.
+    fn poll(&self, app: Option<&Application>, memory: &mut Memory) {
+        let sources = app
+            .into_iter()
+            .flat_map(|app| app.spec.all_sources())
+            .filter(|source| source.chart.is_empty());
+        let urls: Vec<&String> = sources.map(|source| &source.repo_url).collect();
+        if !urls
+            .iter()
+            .copied()
+            .eq(memory.polling.iter().map(|(url, _)| url))
+        {
+            memory.polling = urls
+                .into_iter()
+                .map(|url| (url.clone(), self.shared.repositories.watch(url)))
+                .collect();
+            *self.mailbox.repositories.lock() = memory
+                .polling
+                .iter()
+                .map(|(_, watch)| watch.id().clone())
+                .collect();
+        }
+    }
+
+    /// An application with no finalizer may vanish while a hook of its is held.
+    async fn leave(&self, memory: &mut Memory) {
+        let cluster = &self.shared.cluster;
+        let hooks = memory
+            .observations
+            .managed()
+            .filter(|(_, seen)| seen.live.held);
+        for (key, _) in hooks {
+            if let Err(error) = execute::release(cluster, key).await {
+                tracing::warn!(app = self.instance, %key, %error, "cannot remove the hook finalizer");
+            }
+        }
+        cluster.set_interest(&self.instance, Interest::default());
+        *memory = Memory::default();
+    }
+}

@@ -1,0 +1,375 @@
+//! One attempt at an operation: the loop around the sync step function.
+
+use std::{sync::Arc, time::Instant};
+
+use jiff::Timestamp;
+use tiphys_cluster::Effect;
+use tiphys_manifest::Key;
+use tiphys_model::{OperationState, Phase, ResourceResult, ResourceStatus, SyncRequest};
+use tiphys_policy::{guard, project};
+use tiphys_render::Cache;
+use tiphys_source::Freshness;
+use tiphys_sync::{self as sync, Attempt, Next, Outcome};
+
+use crate::{
+    desired::{Desired, Order},
+    document::Interrupted,
+    execute::{Executor, Repeats},
+    hand_added::Removal,
+    pass::Pass,
+    report,
+    sparing::Extraneous,
+    targets::Targets,
+    verdict,
+};
+
+impl Pass<'_> {
+    /// What the operation syncs to. The first call pins its revisions in the state.
+    pub async fn desired_of(&mut self, state: &mut OperationState) -> Result<Arc<Desired>, String> {
+        let context = self.context;
+        let request = state.operation.sync.clone().unwrap_or_default();
+        let pinned = state
+            .sync_result
+            .as_ref()
+            .filter(|result| !result.all_revisions().is_empty());
+        let (sources, revisions) = match pinned {
+            Some(result) => (result.all_sources(), result.all_revisions()),
+            None if request.all_sources().is_empty() => {
+                (context.spec.all_sources(), request.all_revisions())
+            }
+            None => (request.all_sources(), request.all_revisions()),
+        };
+        let project = context.project.as_ref().map_err(String::clone)?;
+        sources
+            .iter()
+            .try_for_each(|source| project::check_source(project, source))
+            .map_err(|violation| violation.to_string())?;
+        let loaded = if request.manifests.is_empty() {
+            // The pass that began the operation has just listed the spec's own repositories.
+            let is_listed =
+                pinned.is_some() || (state.retry_count == 0 && request.all_sources().is_empty());
+            let freshness = if is_listed {
+                Freshness::Cached
+            } else {
+                Freshness::AsOf(Instant::now())
+            };
+            let order = Order {
+                sources,
+                revisions,
+                freshness,
+                cache: Cache::Use,
+            };
+            Desired::load(
+                context,
+                order,
+                &[&self.memory.syncing, &self.memory.desired],
+            )
+            .await
+        } else {
+            Desired::from_texts(context, &request.manifests)
+        };
+        let resolved = loaded
+            .as_ref()
+            .map_or_else(|failure| &failure.revisions, |desired| &desired.revisions);
+        if pinned.is_none()
+            && (!resolved.is_empty() || (loaded.is_ok() && state.sync_result.is_none()))
+        {
+            state.sync_result = Some(report::result(&context.spec, sources, resolved));
+        }
+        let desired = loaded.map_err(|failure| format!("ComparisonError: {}", failure.message))?;
+        Ok(self.memory.syncing.insert(desired).clone())
+    }
+
+    /// `None` if the attempt has to wait.
+    pub async fn attempt(
+        &mut self,
+        state: &mut OperationState,
+    ) -> Result<Option<Outcome>, Interrupted> {
+        let context = self.context;
+        let refusals = context.refusals(&self.document.app);
+        if !refusals.is_empty() {
+            return Ok(Some(Outcome::Error(refusals.summary())));
+        }
+        let desired = match self.desired_of(state).await {
+            Ok(desired) => desired,
+            Err(cause) => return Ok(Some(Outcome::Error(cause))),
+        };
+        // A restart must find the revision that was begun, not resolve the branch anew.
+        let pins = |state: &OperationState| {
+            state
+                .sync_result
+                .as_ref()
+                .map(|result| result.all_revisions().to_vec())
+        };
+        if self
+            .document
+            .stored
+            .status
+            .operation_state
+            .as_ref()
+            .map(pins)
+            != Some(pins(state))
+        {
+            self.checkpoint(state).await?;
+        }
+        let request = state.operation.sync.clone().unwrap_or_default();
+        let attempt = Attempt::of_sync(&self.document.app.metadata.uid, state);
+        let mut targets = Targets::for_sync(context, &desired, &attempt);
+        if let Err(outcome) = self
+            .prepare_targets(&mut targets, &desired, state, &request)
+            .await
+        {
+            return Ok(Some(outcome));
+        }
+        let removal = if state.operation.initiated_by.automated {
+            Removal::by_automation(&self.document.app)
+        } else {
+            Removal::Any
+        };
+        let effect = if request.dry_run {
+            Effect::DryRun
+        } else {
+            Effect::Real
+        };
+        let executor = Executor {
+            context,
+            targets: &targets,
+            options: &request.sync_options,
+            removal: &removal,
+            effect,
+        };
+        let mut repeats = Repeats::default();
+        loop {
+            if let Err(cause) = self.observe_targets(&targets, state).await {
+                return Ok(Some(Outcome::Error(cause)));
+            }
+            let prunable = self.prunable(&desired, state, &request).all;
+            let input = sync::Input {
+                attempt: &attempt,
+                targets: &targets.list,
+                prunable: &prunable,
+                live: &self.memory.observations.live(),
+                confirmed: self
+                    .document
+                    .app
+                    .deletion_approved_at()
+                    .is_some_and(|at| at >= state.started_at),
+                settling_until: self
+                    .memory
+                    .settling_until
+                    .filter(|until| *until > Timestamp::now()),
+            };
+            let saved = self
+                .document
+                .stored
+                .status
+                .operation_state
+                .clone()
+                .unwrap_or_default();
+            match sync::step(&input, state, &saved) {
+                Next::Act(actions) => {
+                    if let Err(cause) = repeats.check(&actions) {
+                        return Ok(Some(Outcome::Error(cause)));
+                    }
+                    let applies = actions
+                        .iter()
+                        .any(|action| matches!(action, sync::Action::Apply { .. }));
+                    let done = executor.run(actions, &mut self.memory.observations).await;
+                    if applies {
+                        self.memory.settling_until = Timestamp::now()
+                            .checked_add(context.config.settings.wave_pause)
+                            .ok();
+                    }
+                    if let Err(cause) = sync::record(&input, state, done) {
+                        return Ok(Some(Outcome::Error(cause)));
+                    }
+                }
+                Next::Save => self.checkpoint(state).await?,
+                Next::Wait(until) => {
+                    self.wake_at(until);
+                    return Ok(None);
+                }
+                Next::Done(outcome) => return Ok(Some(outcome)),
+            }
+            if self.is_told_to_stop() {
+                return Ok(None);
+            }
+        }
+    }
+
+    async fn checkpoint(&mut self, state: &mut OperationState) -> Result<(), Interrupted> {
+        self.document.app.status.operation_state = Some(state.clone());
+        self.document.save(self.context.shared).await?;
+        match self.document.stored.status.operation_state.clone() {
+            // As stored: an older CRD may have dropped some of its fields.
+            Some(stored) if !self.document.is_changed() => *state = stored,
+            _ => return Err(Interrupted::Changed),
+        }
+        Ok(())
+    }
+
+    /// A terminate or a deletion takes effect between two batches, not only at the next wait.
+    fn is_told_to_stop(&self) -> bool {
+        let Key {
+            namespace, name, ..
+        } = &self.context.key;
+        self.context
+            .shared
+            .applications
+            .get(namespace, name)
+            .map(|app| app.unpack())
+            .is_none_or(|app| {
+                app.is_being_deleted()
+                    || app.str_at(&["status", "operationState", "phase"])
+                        == Phase::Terminating.as_str()
+            })
+    }
+
+    async fn prepare_targets(
+        &mut self,
+        targets: &mut Targets<'_>,
+        desired: &Desired,
+        state: &OperationState,
+        request: &SyncRequest,
+    ) -> Result<(), Outcome> {
+        let (context, options) = (self.context, &request.sync_options);
+        if options.has("SkipDryRunOnMissingResource=true") {
+            targets.excuse_unserved(context);
+        }
+        let namespace = Key::of_namespace(&context.spec.destination.namespace);
+        if options.has("CreateNamespace=true")
+            && !namespace.name.is_empty()
+            && !desired.declares(&namespace)
+        {
+            let existing = context
+                .shared
+                .cluster
+                .observe(&namespace)
+                .await
+                .map_err(|error| Outcome::Error(error.to_string()))?;
+            if existing.is_none()
+                || context
+                    .spec
+                    .sync_policy
+                    .managed_namespace_metadata
+                    .is_some()
+            {
+                targets.add_implied_namespace(context);
+            }
+        }
+        self.declare(
+            targets
+                .list
+                .iter()
+                .filter(|target| !target.is_implied_namespace)
+                .map(|target| target.key.clone()),
+        );
+        if !options.has("FailOnSharedResource=true") && !options.has("ApplyOutOfSyncOnly=true") {
+            return Ok(());
+        }
+        self.observe_targets(targets, state)
+            .await
+            .map_err(Outcome::Error)?;
+        for index in 0..targets.list.len() {
+            let Some(item) = targets.item(index).filter(|item| !item.is_hook()) else {
+                continue;
+            };
+            let (Some(target), Some(seen)) = (
+                targets.list.get_mut(index),
+                self.memory.observations.seen.get_mut(&item.key),
+            ) else {
+                continue;
+            };
+            if let Some(other) = seen.owner.as_ref().filter(|owner| {
+                **owner != context.instance && options.has("FailOnSharedResource=true")
+            }) {
+                return Err(Outcome::Failed(format!(
+                    "Shared resource found: {} is part of applications {} and {other}",
+                    item.key, context.instance
+                )));
+            }
+            if options.has("ApplyOutOfSyncOnly=true") && target.invalid.is_none() {
+                target.in_sync = verdict::judge(context, item, seen)
+                    .await
+                    .is_ok_and(|verdict| verdict.is_in_sync());
+            }
+        }
+        Ok(())
+    }
+
+    /// An object that cannot be read is applied all the same, as this sync may be what mends it.
+    /// Only waiting on it is impossible.
+    async fn observe_targets(
+        &mut self,
+        targets: &Targets<'_>,
+        state: &OperationState,
+    ) -> Result<(), String> {
+        let observations = &mut self.memory.observations;
+        let remembered = self
+            .document
+            .app
+            .status
+            .resources
+            .iter()
+            .map(ResourceStatus::key);
+        observations
+            .update(
+                self.context,
+                targets
+                    .list
+                    .iter()
+                    .map(|target| target.key.clone())
+                    .collect(),
+                remembered,
+            )
+            .await;
+        let hooks = targets
+            .list
+            .iter()
+            .filter(|target| target.hook_type.is_some())
+            .map(|target| target.key.clone());
+        let running = state
+            .results()
+            .iter()
+            .filter(|result| result.hook_phase == Some(Phase::Running))
+            .map(ResourceResult::key);
+        let mut needed = hooks
+            .chain(running)
+            .filter(|_| !observations.errors.is_empty());
+        needed
+            .find_map(|key| {
+                Some(format!(
+                    "cannot read {key}: {}",
+                    observations.errors.get(&key)?
+                ))
+            })
+            .map_or(Ok(()), Err)
+    }
+
+    /// Automation is checked again here, since a retry may meet another revision or cluster than
+    /// the one it was decided on.
+    fn prunable(
+        &self,
+        desired: &Desired,
+        state: &OperationState,
+        request: &SyncRequest,
+    ) -> Extraneous {
+        let (context, observations) = (self.context, &self.memory.observations);
+        let mut extraneous =
+            Extraneous::find(context, desired, observations, &request.sync_options);
+        if state.operation.initiated_by.automated {
+            let may_empty = context
+                .spec
+                .automated()
+                .is_some_and(|automated| automated.allow_empty);
+            if desired.resources().next().is_none() && !may_empty {
+                extraneous.spare_doomed("it would leave the application empty");
+            } else if !guard::is_confirmed(&state.operation)
+                && extraneous.is_held(context, &self.document.app, observations)
+            {
+                extraneous.spare_doomed("held by the deletion guard");
+            }
+        }
+        extraneous
+    }
+}

@@ -1,0 +1,104 @@
+//! Collecting an application's conditions, within bounds, and keeping their times.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tiphys_model::{Condition, ConditionKind, Time};
+
+/// A status must fit in one object, however many things are wrong.
+const MAX_OF_A_KIND: usize = 10;
+const MAX_MESSAGE: usize = 4096;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Conditions(BTreeMap<ConditionKind, BTreeSet<String>>);
+
+impl Conditions {
+    pub fn of(kind: ConditionKind, message: impl ToString) -> Self {
+        let mut conditions = Self::default();
+        conditions.add(kind, message);
+        conditions
+    }
+
+    pub fn add(&mut self, kind: ConditionKind, message: impl ToString) {
+        self.0
+            .entry(kind)
+            .or_default()
+            .insert(abridged(&message.to_string(), MAX_MESSAGE));
+    }
+
+    pub fn extend(&mut self, other: &Self) {
+        for (kind, messages) in &other.0 {
+            self.0
+                .entry(*kind)
+                .or_default()
+                .extend(messages.iter().cloned());
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// On one line, for an operation's message.
+    pub fn summary(&self) -> String {
+        let each = self.0.iter().flat_map(|(kind, messages)| {
+            messages
+                .iter()
+                .map(move |message| format!("{kind}: {message}"))
+        });
+        abridged(&each.collect::<Vec<_>>().join("; "), MAX_MESSAGE)
+    }
+
+    /// The list that replaces `stored`. A condition that was there keeps its time, and so does one
+    /// of a type that is not ours.
+    pub fn replacing(&self, stored: &[Condition], now: Time) -> Vec<Condition> {
+        let mut list: Vec<Condition> = stored
+            .iter()
+            .filter(|each| each.kind.parse::<ConditionKind>().is_err())
+            .cloned()
+            .collect();
+        for (kind, messages) in &self.0 {
+            let more = messages
+                .len()
+                .checked_sub(MAX_OF_A_KIND)
+                .filter(|more| *more > 0);
+            for message in messages
+                .iter()
+                .take(MAX_OF_A_KIND)
+                .cloned()
+                .chain(more.map(|more| format!("and {more} more")))
+            {
+                let same = stored
+                    .iter()
+                    .find(|each| each.is(*kind) && each.message == message);
+                let since = same
+                    .and_then(|same| same.last_transition_time)
+                    .unwrap_or(now);
+                list.push(Condition {
+                    last_transition_time: Some(since),
+                    ..Condition::new(*kind, message)
+                });
+            }
+        }
+        list
+    }
+}
+
+/// Cuts the middle out of a long text: the API server puts the field first and the cause last.
+pub(crate) fn abridged(text: &str, limit: usize) -> String {
+    if text.len() <= limit {
+        return text.to_owned();
+    }
+    let half = limit / 2 - 4;
+    let (head, _) = text.split_at(text.floor_char_boundary(half));
+    let (_, tail) = text.split_at(text.ceil_char_boundary(text.len() - half));
+    format!("{head} ... {tail}")
+}
+
+/// The first few, and how many more there are.
+pub(crate) fn some_of<T: ToString>(items: &[T]) -> String {
+    let mut names: Vec<String> = items.iter().take(5).map(T::to_string).collect();
+    if items.len() > names.len() {
+        names.push(format!("{} more", items.len() - names.len()));
+    }
+    names.join(", ")
+}

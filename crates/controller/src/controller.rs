@@ -1,0 +1,287 @@
+//! Starting the controller: settings and projects first, then the live index, then applications.
+
+use std::{sync::Arc, time::Duration};
+
+use parking_lot::{Mutex, RwLock};
+use tiphys_cluster::{Cluster, Connection, Mirror, Resource, Scope, Wake};
+use tiphys_model::{
+    instance_name,
+    names::{GROUP, VERSION},
+    settings::{CONFIG_MAP, PARAMS_CONFIG_MAP, Settings},
+};
+use tiphys_policy::project::namespace_enabled;
+use tiphys_render::Renderer;
+use tiphys_source::Repositories;
+use tokio::{sync::watch, time::timeout};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use crate::{
+    actor::Actor,
+    config::{self, Config},
+    events::Events,
+    gate::Gate,
+    projects::Projects,
+    registry::Registry,
+    shared::Shared,
+};
+
+/// Applications start without a kind that takes longer than this to list, and read its objects singly.
+const LIST_PATIENCE: Duration = Duration::from_secs(15);
+const RETRY_PAUSE: Duration = Duration::from_secs(2);
+
+pub struct Options {
+    /// Where the settings, the projects and most Applications are.
+    pub namespace: String,
+    /// In place of `application.namespaces` in `argocd-cmd-params-cm`, if not empty.
+    pub application_namespaces: Vec<String>,
+    pub connection: Connection,
+    pub repositories: Repositories,
+    pub renderer: Renderer,
+}
+
+pub struct Controller {
+    shared: Arc<Shared>,
+    application_namespaces: Vec<String>,
+    /// `argocd-cm` and `argocd-cmd-params-cm`.
+    config_maps: [Arc<Mirror>; 2],
+    /// What start-up is waiting for. `None` once applications are being reconciled.
+    starting: Mutex<Option<String>>,
+    actors: TaskTracker,
+}
+
+impl Controller {
+    pub fn new(options: Options) -> Self {
+        let Options {
+            namespace,
+            application_namespaces,
+            connection,
+            repositories,
+            renderer,
+        } = options;
+        let scope = |name: &str| Scope {
+            namespace: namespace.clone(),
+            name: name.into(),
+        };
+        let config_map = |name| {
+            Mirror::new(
+                connection.clone(),
+                Resource::namespaced("", "v1", "ConfigMap", "configmaps"),
+                scope(name),
+            )
+        };
+        let config = Config::default();
+        let registry = Arc::new(Registry::default());
+        let tasks = registry.clone();
+        let cluster = Cluster::new(connection.clone(), config.lens(), move |wake| match wake {
+            Wake::Application(instance) => tasks.wake(instance),
+            Wake::Everyone => tasks.wake_all(),
+        });
+        Self {
+            config_maps: [CONFIG_MAP, PARAMS_CONFIG_MAP].map(config_map),
+            shared: Arc::new(Shared {
+                applications: Mirror::new(
+                    connection.clone(),
+                    Resource::namespaced(GROUP, VERSION, "Application", "applications"),
+                    scope(""),
+                ),
+                projects: Projects::new(&connection, &namespace),
+                namespace,
+                cluster,
+                repositories,
+                renderer,
+                registry,
+                gate: Gate::default(),
+                events: Events::default(),
+                config: RwLock::new(Arc::new(config)),
+                rendering: watch::Sender::new(0),
+                cluster_info: Mutex::default(),
+            }),
+            application_namespaces,
+            starting: Mutex::new(Some("starting".into())),
+            actors: TaskTracker::new(),
+        }
+    }
+
+    /// Whether applications are being reconciled, or else why not.
+    pub fn readiness(&self) -> Result<(), String> {
+        let shared = &self.shared;
+        let ours = [&shared.applications, &shared.projects.mirror]
+            .into_iter()
+            .find_map(|mirror| mirror.failure());
+        if ours.as_ref().is_some_and(|error| error.is_not_found()) {
+            return Err(
+                "the CRDs are not installed: run `tiphys manifests --crds | kubectl apply -f -`"
+                    .into(),
+            );
+        }
+        let failure = ours.or_else(|| self.config_maps.iter().find_map(|mirror| mirror.failure()));
+        match (
+            failure,
+            self.starting.lock().clone(),
+            &shared.config().invalid,
+        ) {
+            (Some(error), ..) => Err(error.to_string()),
+            (_, Some(stage), _) => Err(shared
+                .cluster
+                .discovery_failure()
+                .map_or(stage, |error| error.to_string())),
+            (_, _, Some(invalid)) => Err(invalid.to_string()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Runs until `stop`. No work needs finishing first: an operation resumes from its status.
+    pub async fn run(&self, stop: &CancellationToken) {
+        let shared = &self.shared;
+        let [config_map, params] = &self.config_maps;
+        let settings_changed = tokio::sync::Notify::new();
+        let on_settings = |_: &str, _: &str| settings_changed.notify_one();
+        let on_project = |_: &str, name: &str| {
+            shared.projects.reload(name);
+            shared.registry.wake_all();
+        };
+        let reconcile = async {
+            futures::join!(config_map.ready(), params.ready());
+            self.load_settings();
+            let reload = async {
+                loop {
+                    settings_changed.notified().await;
+                    if self.load_settings() && self.starting.lock().is_none() {
+                        self.wake_stored(stop);
+                    }
+                }
+            };
+            let on_application = |namespace: &str, name: &str| self.wake(namespace, name, stop);
+            futures::join!(
+                reload,
+                shared.cluster.clone().follow(),
+                shared.applications.run(on_application),
+                self.start(stop)
+            );
+        };
+        let all = async {
+            futures::join!(
+                config_map.run(on_settings),
+                params.run(on_settings),
+                shared.projects.mirror.run(on_project),
+                reconcile
+            )
+        };
+        stop.run_until_cancelled(all).await;
+        self.actors.close();
+        self.actors.wait().await;
+    }
+
+    async fn start(&self, stop: &CancellationToken) {
+        let shared = &self.shared;
+        let connection = shared.cluster.connection();
+        futures::join!(shared.projects.mirror.ready(), shared.applications.ready());
+        while let Err(error) = shared.projects.create_default(connection).await {
+            // In a namespace that is being deleted it never will work, and there is work to do.
+            if error.code() == Some(403) {
+                tracing::warn!(%error, "cannot create the default project");
+                break;
+            }
+            let stage = Some(format!("cannot create the default project: {error}"));
+            if std::mem::replace(&mut *self.starting.lock(), stage.clone()) != stage {
+                tracing::warn!(%error, "cannot create the default project");
+            }
+            tokio::time::sleep(RETRY_PAUSE).await;
+        }
+        *self.starting.lock() = Some("listing the cluster's objects".into());
+        shared.cluster.discovered().await;
+        let _ = timeout(LIST_PATIENCE, shared.cluster.listed()).await;
+        let mut changes = shared.repositories.changes();
+        *self.starting.lock() = None;
+        tracing::info!(
+            namespace = shared.namespace,
+            kubernetes = shared.cluster.catalog().version,
+            "ready"
+        );
+        self.wake_stored(stop);
+        let follow_repositories = async {
+            while let Some(repository) = changes.recv().await {
+                shared.registry.wake_users_of(&repository);
+            }
+        };
+        futures::join!(
+            follow_repositories,
+            shared.events.send(connection, &shared.gate),
+            shared.projects.finalize(&shared.applications)
+        );
+    }
+
+    /// Returns whether anything changed.
+    fn load_settings(&self) -> bool {
+        let shared = &self.shared;
+        let [config_map, params] = &self.config_maps;
+        let data = |mirror: &Mirror, name| config::data(mirror.get(&shared.namespace, name));
+        let mut parsed = Settings::parse(
+            &data(config_map, CONFIG_MAP),
+            &data(params, PARAMS_CONFIG_MAP),
+        );
+        match &mut parsed {
+            Ok(_) if self.application_namespaces.is_empty() => {}
+            Ok(settings) => settings
+                .application_namespaces
+                .clone_from(&self.application_namespaces),
+            Err(invalid) => {
+                tracing::error!("{invalid}; the last valid ones, if any, stay in force")
+            }
+        }
+        let before = shared.config();
+        let Some(config) = before.next(parsed) else {
+            return false;
+        };
+        if !config.has_same_lens(&before) {
+            shared.cluster.set_lens(config.lens());
+        }
+        shared
+            .repositories
+            .set_poll_interval(config.poll_interval());
+        let is_alone = config.settings.application_namespaces.is_empty();
+        shared.applications.set_scope(Scope {
+            namespace: if is_alone {
+                shared.namespace.clone()
+            } else {
+                String::new()
+            },
+            ..Scope::default()
+        });
+        tracing::info!(generation = config.generation, "settings loaded");
+        *shared.config.write() = Arc::new(config);
+        true
+    }
+
+    fn wake_stored(&self, stop: &CancellationToken) {
+        for (namespace, name) in self.shared.applications.names() {
+            self.wake(&namespace, &name, stop);
+        }
+    }
+
+    /// Wakes the application's task, starting one if need be.
+    fn wake(&self, namespace: &str, name: &str, stop: &CancellationToken) {
+        let shared = &self.shared;
+        let instance = instance_name(namespace, name, &shared.namespace);
+        if self.starting.lock().is_some()
+            || !namespace_enabled(
+                namespace,
+                &shared.namespace,
+                &shared.config().settings.application_namespaces,
+            )
+        {
+            return shared.registry.wake(&instance);
+        }
+        if let Some(mailbox) = shared.registry.wake_or_add(&instance) {
+            let actor = Actor {
+                shared: shared.clone(),
+                mailbox,
+                namespace: namespace.into(),
+                name: name.into(),
+                instance,
+            };
+            self.actors
+                .spawn(stop.clone().run_until_cancelled_owned(actor.run()));
+        }
+    }
+}

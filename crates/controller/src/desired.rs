@@ -1,0 +1,368 @@
+//! What an application's sources declare: resolved, rendered, placed in namespaces and de-duplicated.
+
+use std::{collections::HashMap, sync::Arc};
+
+use tiphys_cluster::Catalog;
+use tiphys_diff::normalize;
+use tiphys_manifest::{Digest, GroupKind, Hasher, Key, Object, read};
+use tiphys_model::{
+    ConditionKind::{ExcludedResourceWarning, ManifestWarning, RepeatedResourceWarning},
+    Departure, Source, SourceType,
+};
+use tiphys_render::{BrokenFiles, Cache, Manifest, Origin, Rendered, Request};
+use tiphys_source::{Commit, Freshness};
+use tiphys_sync::Traits;
+
+use crate::{conditions::Conditions, context::Context};
+
+/// One manifest. It shares its content with the render cache, and is made whole on demand.
+pub(crate) struct Item {
+    /// A hook that has only `generateName` has no name yet.
+    pub key: Key,
+    pub version: String,
+    pub traits: Traits,
+    /// Of [`Self::object`].
+    pub digest: Digest,
+    pub manifest: Manifest,
+}
+
+#[derive(Default)]
+pub(crate) struct Desired {
+    pub revisions: Vec<String>,
+    pub source_types: Vec<SourceType>,
+    /// Sorted by key.
+    pub items: Vec<Item>,
+    pub warnings: Conditions,
+    /// Of all that it was made from, besides the catalog.
+    basis: Digest,
+    catalog: Arc<Catalog>,
+    /// Keeps them in the render cache, so that a chart with random values does not change by itself.
+    renders: Vec<Arc<Rendered>>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Failure {
+    pub message: String,
+    /// Empty if they could not be resolved.
+    pub revisions: Vec<String>,
+    /// Worth trying again with no change to anything.
+    pub is_transient: bool,
+}
+
+/// What to render.
+pub(crate) struct Order<'a> {
+    pub sources: &'a [Source],
+    /// In place of the sources' own. May be shorter, or have empty ones.
+    pub revisions: &'a [String],
+    pub freshness: Freshness,
+    pub cache: Cache,
+}
+
+impl Item {
+    pub fn is_hook(&self) -> bool {
+        self.traits.hook().is_some()
+    }
+
+    /// As it is compared and applied, under the name in `key`.
+    pub fn object(&self, key: &Key, context: &Context) -> Object {
+        prepare(self.manifest.object.unpack(), key, context)
+    }
+}
+
+fn prepare(mut object: Object, key: &Key, context: &Context) -> Object {
+    normalize(&mut object);
+    object.set(&["metadata", "name"], &*key.name);
+    if key.namespace.is_empty() {
+        object.remove(&["metadata", "namespace"]);
+    } else {
+        object.set(&["metadata", "namespace"], &*key.namespace);
+    }
+    context.config.settings.tracking.stamp(
+        &mut object,
+        &context.instance,
+        &context.spec.destination.namespace,
+    );
+    object
+}
+
+impl Desired {
+    /// Returns one of `known` if it was made from the very same things.
+    pub async fn load(
+        context: &Context<'_>,
+        order: Order<'_>,
+        known: &[&Option<Arc<Self>>],
+    ) -> Result<Arc<Self>, Failure> {
+        let commits = resolve(context, &order).await?;
+        let revisions: Vec<String> = commits
+            .iter()
+            .map(|commit| commit.id().to_owned())
+            .collect();
+        let catalog = context.shared.cluster.catalog();
+        let strict = context.departures.has(Departure::StrictFiles);
+        let spec = &context.spec;
+        let basis = Digest::of_json(&(
+            order.sources,
+            &revisions,
+            &spec.destination,
+            &spec.project,
+            context.config.generation,
+            strict,
+        ));
+        let is_same =
+            |known: &&Arc<Self>| known.basis == basis && Arc::ptr_eq(&known.catalog, &catalog);
+        if let Some(known) = known
+            .iter()
+            .copied()
+            .flatten()
+            .find(is_same)
+            .filter(|_| order.cache == Cache::Use)
+        {
+            return Ok(known.clone());
+        }
+        let mut desired = Self {
+            revisions,
+            basis,
+            catalog,
+            ..Self::default()
+        };
+        let mut manifests = Vec::new();
+        for (source, commit) in order.sources.iter().zip(&commits) {
+            if source.path.is_empty() && !source.reference.is_empty() {
+                // It only lends its files to the other sources.
+                desired.source_types.push(SourceType::Directory);
+                continue;
+            }
+            let request = Request {
+                source: source.clone(),
+                app_name: context.key.name.clone(),
+                app_namespace: context.key.namespace.clone(),
+                control_namespace: context.shared.namespace.clone(),
+                project: spec.project_name().into(),
+                destination_namespace: spec.destination.namespace.clone(),
+                revision: commit.id().into(),
+                cluster: context.shared.cluster_info(&desired.catalog),
+                kustomize_build_options: context.config.settings.kustomize_build_options.clone(),
+                broken_files: if strict {
+                    BrokenFiles::Strict
+                } else {
+                    BrokenFiles::Lenient
+                },
+            };
+            let rendered = Box::pin(context.shared.renderer.render(
+                &commit.tree(),
+                &request,
+                order.cache,
+            ))
+            .await;
+            let rendered =
+                rendered.map_err(|error| desired.failure(&error, error.is_transient()))?;
+            rendered
+                .warnings
+                .iter()
+                .for_each(|warning| desired.warnings.add(ManifestWarning, warning));
+            desired.source_types.push(rendered.source_type);
+            manifests.extend(rendered.manifests.iter().cloned());
+            desired.renders.push(rendered);
+        }
+        desired.with_items(manifests, context)
+    }
+
+    /// From the manifests that an operation brings along.
+    pub fn from_texts(context: &Context, texts: &[String]) -> Result<Arc<Self>, Failure> {
+        let desired = Self {
+            catalog: context.shared.cluster.catalog(),
+            ..Self::default()
+        };
+        let mut manifests = Vec::new();
+        for (index, text) in texts.iter().enumerate() {
+            let file: Arc<str> = format!("operation.sync.manifests[{index}]").into();
+            let objects = read::objects(text.as_bytes())
+                .map_err(|error| desired.failure(&format!("{file}: {error}"), false))?;
+            let manifest = |located: read::Located| Manifest {
+                object: located.object.pack(),
+                origin: Origin {
+                    file: file.clone(),
+                    line: Some(located.line),
+                },
+            };
+            manifests.extend(objects.into_iter().map(manifest));
+        }
+        desired.with_items(manifests, context)
+    }
+
+    fn failure(&self, cause: &dyn std::fmt::Display, is_transient: bool) -> Failure {
+        Failure {
+            message: format!("Failed to load target state: {cause}"),
+            revisions: self.revisions.clone(),
+            is_transient,
+        }
+    }
+
+    fn with_items(
+        mut self,
+        manifests: Vec<Manifest>,
+        context: &Context,
+    ) -> Result<Arc<Self>, Failure> {
+        let mut scopes: Option<HashMap<GroupKind, bool>> = None;
+        let mut items = Vec::with_capacity(manifests.len());
+        for manifest in &manifests {
+            let object = manifest.object.unpack();
+            let (origin, traits, mut key) = (&manifest.origin, Traits::of(&object), object.key());
+            // A kind that is not served yet may get its CRD from this very sync.
+            let namespaced = match self.catalog.resource(&key.group_kind(), "") {
+                Ok(resource) => resource.namespaced,
+                Err(_) => {
+                    scopes
+                        .get_or_insert_with(|| declared_scopes(&manifests))
+                        .get(&key.group_kind())
+                        != Some(&false)
+                }
+            };
+            if !namespaced {
+                key.namespace.clear();
+            } else if key.namespace.is_empty() {
+                key.namespace
+                    .clone_from(&context.spec.destination.namespace);
+            }
+            if context.excludes(&key) {
+                self.warnings.add(
+                    ExcludedResourceWarning,
+                    format!("Resource {key} is excluded in the settings"),
+                );
+                continue;
+            }
+            let is_served = self.catalog.resource(&key.group_kind(), "").is_ok();
+            if key.name.is_empty() && (traits.hook().is_none() || object.generate_name().is_empty())
+            {
+                let cause = format!(
+                    "{origin}: this {} has no metadata.name, and only a hook may use generateName",
+                    key.kind
+                );
+                return Err(self.failure(&cause, false));
+            } else if namespaced && is_served && key.namespace.is_empty() {
+                let cause =
+                    format!("{origin}: {key} has no namespace, and neither has spec.destination");
+                return Err(self.failure(&cause, false));
+            }
+            for mistake in Traits::mistakes(&object) {
+                self.warnings
+                    .add(ManifestWarning, format!("{origin}: {key}: {mistake}"));
+            }
+            let version = object.version().to_owned();
+            let digest = Digest::of_json(&prepare(object, &key, context));
+            items.push(Item {
+                key,
+                version,
+                traits,
+                digest,
+                manifest: manifest.clone(),
+            });
+        }
+        // Of equal keys the last declared comes first, and is the one kept.
+        items.reverse();
+        items.sort_by(|a, b| a.key.cmp(&b.key));
+        let is_repeat = |a: &Item, b: &Item| a.key == b.key && !a.key.name.is_empty();
+        for same in items.chunk_by(is_repeat) {
+            if let [kept, _, ..] = same {
+                let (key, count, origin) = (&kept.key, same.len(), &kept.manifest.origin);
+                let message = format!(
+                    "Resource {key} appeared {count} times among application resources; the one at {origin} is used"
+                );
+                self.warnings.add(RepeatedResourceWarning, message);
+            }
+        }
+        items.dedup_by(|a, b| is_repeat(a, b));
+        self.items = items;
+        Ok(Arc::new(self))
+    }
+
+    pub fn declares(&self, key: &Key) -> bool {
+        self.items
+            .binary_search_by(|item| item.key.cmp(key))
+            .is_ok()
+    }
+
+    /// All but the hooks.
+    pub fn resources(&self) -> impl Iterator<Item = &Item> {
+        self.items.iter().filter(|item| !item.is_hook())
+    }
+
+    /// Equal for equal content, at whatever revision.
+    pub fn digest(&self) -> Digest {
+        digest_of(self.items.iter())
+    }
+
+    /// Of the hooks that a sync runs. Empty if there are none.
+    pub fn hooks_digest(&self) -> String {
+        let runs_in_sync = |item: &&Item| {
+            item.traits.hook().is_some_and(|hook| {
+                hook.types
+                    .iter()
+                    .any(|each| matches!(each, tiphys_sync::HookType::Sync(_)))
+            })
+        };
+        let mut hooks = self.items.iter().filter(runs_in_sync).peekable();
+        if hooks.peek().is_some() {
+            digest_of(hooks).to_string()
+        } else {
+            String::new()
+        }
+    }
+}
+
+fn digest_of<'a>(items: impl Iterator<Item = &'a Item>) -> Digest {
+    items
+        .fold(&mut Hasher::default(), |hasher, item| {
+            hasher.digest(item.digest)
+        })
+        .finish()
+}
+
+/// Whether each kind that these manifests define is namespaced.
+fn declared_scopes(manifests: &[Manifest]) -> HashMap<GroupKind, bool> {
+    let scope = |manifest: &Manifest| {
+        let object = manifest.object.unpack();
+        Some((
+            Traits::of(&object).defines?,
+            object.str_at(&["spec", "scope"]) != "Cluster",
+        ))
+    };
+    manifests.iter().filter_map(scope).collect()
+}
+
+async fn resolve(context: &Context<'_>, order: &Order<'_>) -> Result<Vec<Commit>, Failure> {
+    let failure = |cause: &dyn std::fmt::Display| Desired::default().failure(cause, false);
+    let mut commits: Vec<Commit> = Vec::new();
+    let mut asked = Vec::new();
+    for (index, source) in order.sources.iter().enumerate() {
+        if !source.chart.is_empty() {
+            return Err(failure(&format!(
+                "the chart {} is in a Helm repository, and those are not supported",
+                source.chart
+            )));
+        }
+        let revision = order
+            .revisions
+            .get(index)
+            .filter(|given| !given.is_empty())
+            .unwrap_or(&source.target_revision);
+        // Two sources on one branch get one commit, even if it moves in between.
+        let earlier = asked
+            .iter()
+            .position(|each| *each == (&source.repo_url, revision));
+        let commit = match earlier.and_then(|earlier| commits.get(earlier)) {
+            Some(commit) => commit.clone(),
+            None => {
+                let resolving = context.shared.repositories.resolve(
+                    &source.repo_url,
+                    revision,
+                    order.freshness,
+                );
+                resolving.await.map_err(|error| failure(&error))?
+            }
+        };
+        asked.push((&source.repo_url, revision));
+        commits.push(commit);
+    }
+    Ok(commits)
+}

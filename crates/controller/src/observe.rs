@@ -1,0 +1,162 @@
+//! An application's live objects, read once for each change to them.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use tiphys_cluster::{Entry, Error};
+use tiphys_health::{ReadyCondition, reports_freshness};
+use tiphys_manifest::{Digest, Key, Object};
+use tiphys_model::{Departure, SyncOptions, names::*};
+use tiphys_sync::{Live, LiveObjects, Traits};
+
+use crate::{context::Context, summary, verdict::Memo};
+
+/// One live object, and what has been concluded about it.
+pub(crate) struct Seen {
+    pub entry: Arc<Entry>,
+    pub live: Arc<Live>,
+    /// The application that its tracking names.
+    pub owner: Option<String>,
+    /// It is this application's to prune.
+    pub is_managed: bool,
+    pub ignore_extraneous: bool,
+    pub ignore_health: bool,
+    pub urls: Vec<String>,
+    pub memo: Memo,
+}
+
+#[derive(Default)]
+pub(crate) struct Observations {
+    pub seen: BTreeMap<Key, Seen>,
+    /// The objects of which it is not known whether they exist.
+    pub errors: BTreeMap<Key, Error>,
+    /// What dry runs, and our own applies, showed of objects that have yet to be observed again.
+    pub memos: BTreeMap<Key, Memo>,
+    rules: Digest,
+}
+
+impl Observations {
+    /// Reads `declared`, the objects that the application tracks, and those of `remembered` that it
+    /// still tracks. The last are for kinds that cannot be listed, where nothing else would show
+    /// that something is unknown.
+    pub async fn update(
+        &mut self,
+        context: &Context<'_>,
+        declared: BTreeSet<Key>,
+        remembered: impl Iterator<Item = Key>,
+    ) {
+        let rules = context.rules_digest();
+        if rules != self.rules {
+            *self = Self {
+                rules,
+                ..Self::default()
+            };
+        }
+        let cluster = &context.shared.cluster;
+        let mut others: BTreeSet<Key> = cluster
+            .managed_by(&context.instance)
+            .into_iter()
+            .chain(remembered)
+            .collect();
+        others.retain(|key| !declared.contains(key) && !context.excludes(key));
+        let mut before = std::mem::take(&mut self.seen);
+        self.errors.clear();
+        for (key, is_declared) in declared
+            .into_iter()
+            .map(|key| (key, true))
+            .chain(others.into_iter().map(|key| (key, false)))
+        {
+            match read(context, &key, before.remove(&key)).await {
+                Ok(Some(mut seen)) if is_declared || seen.is_managed => {
+                    if let Some(memo) = self.memos.remove(&key) {
+                        seen.memo = memo;
+                    }
+                    self.seen.insert(key, seen);
+                }
+                Ok(_) => {}
+                Err(error) => drop(self.errors.insert(key, error)),
+            }
+        }
+        self.memos.clear();
+    }
+
+    pub fn live(&self) -> LiveObjects {
+        self.seen
+            .iter()
+            .map(|(key, seen)| (key.clone(), seen.live.clone()))
+            .collect()
+    }
+
+    pub fn managed(&self) -> impl Iterator<Item = (&Key, &Seen)> + Clone {
+        self.seen.iter().filter(|(_, seen)| seen.is_managed)
+    }
+
+    pub fn first_error(&self) -> Option<String> {
+        self.errors
+            .iter()
+            .next()
+            .map(|(key, error)| format!("cannot read {key}: {error}"))
+    }
+}
+
+async fn read(
+    context: &Context<'_>,
+    key: &Key,
+    before: Option<Seen>,
+) -> Result<Option<Seen>, Error> {
+    let cluster = &context.shared.cluster;
+    let Some(entry) = cluster.observe(key).await? else {
+        return Ok(None);
+    };
+    let memo = match before {
+        Some(before) if Arc::ptr_eq(&before.entry, &entry) => return Ok(Some(before)),
+        before => before
+            .map(|before| before.memo.after_change())
+            .unwrap_or_default(),
+    };
+    let Some(object) = cluster.object(key, &entry, "").await? else {
+        return Ok(None);
+    };
+    let owner = context.config.settings.tracking.owner(&object);
+    Ok(Some(Seen {
+        live: Arc::new(live(context, &object, &entry)),
+        is_managed: owner == Some(&context.instance)
+            && object.list_at(&["metadata", "ownerReferences"]).is_empty(),
+        owner: owner.map(Into::into),
+        ignore_extraneous: SyncOptions::of(&object, COMPARE_OPTIONS).has("IgnoreExtraneous"),
+        // An application that manages itself would otherwise wait on its own health.
+        ignore_health: object.annotation(IGNORE_HEALTH_CHECK) == Some("true")
+            || *key == context.key,
+        urls: summary::urls(&object),
+        entry,
+        memo,
+    }))
+}
+
+fn live(context: &Context, object: &Object, entry: &Entry) -> Live {
+    let ready = if context.departures.has(Departure::ReadyConditionHealth) {
+        ReadyCondition::Use
+    } else {
+        ReadyCondition::Ignore
+    };
+    Live {
+        version: object.version().into(),
+        uid: object.uid().into(),
+        resource_version: object.resource_version().into(),
+        created: object
+            .str_at(&["metadata", "creationTimestamp"])
+            .parse()
+            .unwrap_or_default(),
+        traits: Traits::of(object),
+        deleting: object.is_being_deleted() || (entry.deleting && *entry.uid == *object.uid()),
+        health: context.config.assess(object, ready),
+        health_is_current: context.departures.has(Departure::NoWavePause)
+            && reports_freshness(object),
+        run: object.annotation(HOOK_RUN).map(Into::into),
+        held: object
+            .finalizers()
+            .any(|finalizer| finalizer == HOOK_FINALIZER),
+    }
+}

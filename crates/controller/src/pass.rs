@@ -1,0 +1,395 @@
+//! One pass over an application that is not being deleted.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use jiff::Timestamp;
+use tiphys_cluster::Interest;
+use tiphys_manifest::Key;
+use tiphys_model::{
+    ConditionKind::*, Departure, HealthStatus, Operation, Phase, SyncCode, Time, names::*,
+};
+use tiphys_policy::{
+    automation::{self, Decision, Situation},
+    guard,
+    window::{self, Initiative},
+};
+use tiphys_sync::{
+    HookType,
+    deletion::{hook_finalizers, is_for_hooks},
+};
+
+use crate::{
+    actor::Memory,
+    compare::{Report, compare},
+    conditions::Conditions,
+    context::Context,
+    desired::{Desired, Failure},
+    document::{Document, Interrupted},
+    execute, report, summary,
+};
+
+/// What the application's sources came to.
+pub(crate) enum Loaded {
+    Desired(Arc<Desired>),
+    Failed(Failure),
+    /// The spec or the project rules out even trying.
+    Refused(Conditions),
+}
+
+pub(crate) struct Pass<'a> {
+    pub context: &'a Context<'a>,
+    pub document: Document,
+    pub memory: &'a mut Memory,
+    pub outlook: Outlook,
+}
+
+/// When the next pass is due, if nothing wakes the application first.
+#[derive(Default)]
+pub(crate) struct Outlook {
+    pub wake_at: Option<Timestamp>,
+    /// Something failed that may work later: try again, at a growing interval.
+    pub retry: bool,
+}
+
+impl Pass<'_> {
+    pub fn wake_at(&mut self, time: Option<Timestamp>) {
+        self.outlook.wake_at = self.outlook.wake_at.into_iter().chain(time).min();
+    }
+
+    pub async fn reconcile(&mut self, loaded: &Loaded) -> Result<(), Interrupted> {
+        if self.running().is_none() {
+            let report = self.assess(loaded).await;
+            let requested = self.document.app.operation.clone();
+            let operation = self.automate(loaded, report.as_ref()).or(requested);
+            let Some(operation) = operation else {
+                self.release_stray_hooks().await;
+                return self.save().await;
+            };
+            self.start(operation, report.as_ref()).await?;
+        }
+        self.drive().await?;
+        let report = self.assess(loaded).await;
+        if let Some(successor) = self.supersede(loaded, report.as_ref()).await {
+            self.save().await?;
+            self.start(successor, report.as_ref()).await?;
+            self.wake_at(Some(Timestamp::now()));
+        } else if self.running().is_none() {
+            // The result is stored first, so that it can be seen, even if another sync is due.
+            if self.automate(loaded, report.as_ref()).is_some()
+                || self
+                    .memory
+                    .observations
+                    .seen
+                    .values()
+                    .any(|seen| seen.live.held)
+            {
+                self.wake_at(Some(Timestamp::now()));
+            }
+        }
+        self.save().await
+    }
+
+    async fn start(
+        &mut self,
+        operation: Operation,
+        report: Option<&Report>,
+    ) -> Result<(), Interrupted> {
+        let is_real = operation
+            .sync
+            .as_ref()
+            .is_some_and(|request| !request.dry_run);
+        if let Some(report) = report.filter(|report| is_real && self.has_census(report)) {
+            report.census.record(&mut self.document.app);
+        }
+        self.begin(operation).await;
+        self.save().await
+    }
+
+    fn has_census(&self, report: &Report) -> bool {
+        report.code != SyncCode::Unknown && self.context.departures.has(Departure::HandAddedFields)
+    }
+
+    /// `reconciledAt` moves only with some other change, so that an idle application is not written.
+    async fn save(&mut self) -> Result<(), Interrupted> {
+        if self.document.is_changed() {
+            self.document.app.status.reconciled_at = Some(Timestamp::now().into());
+        }
+        self.document.save(self.context.shared).await
+    }
+
+    /// Tells the index what the application declares, and what its operation applies besides.
+    pub fn declare(&mut self, applying: impl Iterator<Item = Key>) {
+        self.memory.declare(self.context, applying);
+    }
+
+    /// Compares, and puts the result in the status. `None` if the application is refused.
+    async fn assess(&mut self, loaded: &Loaded) -> Option<Report> {
+        let context = self.context;
+        let mut conditions = context.warnings.clone();
+        let (desired, revisions) = match loaded {
+            Loaded::Desired(desired) => (Some(&**desired), &desired.revisions),
+            Loaded::Failed(failure) => {
+                conditions.add(ComparisonError, &failure.message);
+                self.outlook.retry |= failure.is_transient;
+                (None, &failure.revisions)
+            }
+            Loaded::Refused(refusals) => {
+                conditions.extend(refusals);
+                report::set_sync(&mut self.document.app, SyncCode::Unknown, &[]);
+                self.publish(HealthStatus::Unknown, conditions, None);
+                return None;
+            }
+        };
+        let mut report = Box::pin(compare(
+            context,
+            &self.document.app,
+            desired,
+            &mut self.memory.observations,
+        ))
+        .await;
+        self.outlook.retry |= report.is_incomplete;
+        conditions.extend(&report.conditions);
+        if let Some(desired) = desired {
+            conditions.extend(&desired.warnings);
+            if self.hooks_changed(desired) && self.running().is_none() {
+                conditions.add(
+                    PendingHookWarning,
+                    "The hooks have changed since the last sync, and will run with the next",
+                );
+            }
+            report::set_source_types(&mut self.document.app, &desired.source_types);
+            self.match_hook_finalizers(desired);
+        }
+        if let Ok(project) = &context.project
+            && let Err(error) = window::decide(
+                project,
+                &self.document.app,
+                Initiative::Manual,
+                None,
+                Timestamp::now(),
+            )
+        {
+            conditions.add(InvalidSpecError, error);
+        }
+        if self.has_census(&report) {
+            report.census.forget_removed(&mut self.document.app);
+        }
+        let app = &mut self.document.app;
+        report::set_sync(app, report.code, revisions);
+        app.status.resources = std::mem::take(&mut report.resources);
+        app.status.summary = summary::of(context, &self.memory.observations);
+        self.publish(report.health, conditions, Some(&report));
+        Some(report)
+    }
+
+    fn publish(
+        &mut self,
+        health: HealthStatus,
+        mut conditions: Conditions,
+        report: Option<&Report>,
+    ) {
+        let now = Time::from(Timestamp::now());
+        let Document { app, stored, .. } = &mut self.document;
+        // A hold stands until a complete comparison lifts it.
+        if report.is_none_or(|report| report.code == SyncCode::Unknown && !report.held) {
+            stored
+                .status
+                .condition(DeletionHeldWarning)
+                .into_iter()
+                .for_each(|hold| conditions.add(DeletionHeldWarning, &hold.message));
+        }
+        report::set_health(app, health, now);
+        app.status.conditions = conditions.replacing(&stored.status.conditions, now);
+        app.status
+            .controller_namespace
+            .clone_from(&self.context.shared.namespace);
+        app.status.resource_health_source = if self.context.config.settings.persist_resource_health
+        {
+            ""
+        } else {
+            "appTree"
+        }
+        .into();
+        app.metadata.annotations.remove(REFRESH);
+    }
+
+    /// A chart that renders differently each time has not changed until its revision has.
+    fn hooks_changed(&self, desired: &Desired) -> bool {
+        let app = &self.document.app;
+        let is_last_synced = app.status.history.last().is_some_and(|last| {
+            let synced = report::result(&app.spec, app.spec.all_sources(), &desired.revisions);
+            (&last.revision, &last.revisions, &last.source, &last.sources)
+                == (
+                    &synced.revision,
+                    &synced.revisions,
+                    &synced.source,
+                    &synced.sources,
+                )
+        });
+        let differs = |synced: &str| {
+            let current = desired.hooks_digest();
+            !current.is_empty() && current != synced
+        };
+        !is_last_synced && app.metadata.annotation(SYNCED_HOOKS).is_some_and(differs)
+    }
+
+    /// An application has the finalizers for delete hooks exactly while it has such hooks.
+    fn match_hook_finalizers(&mut self, desired: &Desired) {
+        let declared = |hook_type: &HookType| {
+            desired
+                .items
+                .iter()
+                .any(|item| item.traits.is_hook_of(*hook_type))
+        };
+        let needed: Vec<&str> = [HookType::PreDelete, HookType::PostDelete]
+            .into_iter()
+            .filter(declared)
+            .flat_map(hook_finalizers)
+            .copied()
+            .collect();
+        let metadata = &mut self.document.app.metadata;
+        metadata
+            .finalizers
+            .retain(|finalizer| !is_for_hooks(finalizer) || needed.contains(&finalizer.as_str()));
+        for finalizer in needed {
+            if !metadata.has_finalizer(finalizer) {
+                metadata.finalizers.push(finalizer.into());
+            }
+        }
+    }
+
+    /// The operation that automation wants to start now. Why it will not goes in a condition.
+    fn automate(&mut self, loaded: &Loaded, report: Option<&Report>) -> Option<Operation> {
+        let (Loaded::Desired(desired), Some(report)) = (loaded, report) else {
+            return None;
+        };
+        let hooks_changed = self.hooks_changed(desired);
+        if report.code == SyncCode::Unknown || (report.code == SyncCode::Synced && !hooks_changed) {
+            return None;
+        }
+        let app = &self.document.app;
+        let now = Timestamp::now();
+        let decision = automation::decide(&Situation {
+            app,
+            revisions: &desired.revisions,
+            to_apply: &report.to_apply,
+            to_prune: &report.to_prune,
+            is_empty: desired.resources().next().is_none(),
+            held: report.held,
+            confirmed_at: guard::confirmation(app),
+            hooks_changed,
+            last_was_terminated: app
+                .status
+                .operation_state
+                .as_ref()
+                .is_some_and(tiphys_sync::was_terminated),
+            departures: self.context.departures,
+            backoff: self.context.config.settings.self_heal,
+            now,
+        });
+        match decision {
+            Decision::Nothing => None,
+            Decision::Sync(operation) => self
+                .check_windows(Initiative::Automated, None)
+                .ok()
+                .map(|()| *operation),
+            Decision::Hold { error, until } => {
+                self.wake_at(until);
+                let Document { app, stored, .. } = &mut self.document;
+                let errors = error
+                    .map(|error| Conditions::of(SyncError, error))
+                    .unwrap_or_default();
+                let errors = errors.replacing(&stored.status.conditions, now.into());
+                app.status.conditions.extend(
+                    errors
+                        .into_iter()
+                        .filter(|condition| condition.is(SyncError)),
+                );
+                None
+            }
+        }
+    }
+
+    /// Ends an automated operation that is waiting, if the application now wants something else,
+    /// and returns the operation that takes its place.
+    async fn supersede(&mut self, loaded: &Loaded, report: Option<&Report>) -> Option<Operation> {
+        let Loaded::Desired(desired) = loaded else {
+            return None;
+        };
+        let context = self.context;
+        let state = self
+            .running()
+            .filter(|state| state.operation.initiated_by.automated)?;
+        let runs_a_hook = !state.is_waiting_to_retry()
+            && state
+                .results()
+                .iter()
+                .any(|result| result.is_hook() && result.hook_phase == Some(Phase::Running));
+        if !context.departures.has(Departure::NewerCommitWins)
+            || context.spec.automated().is_none()
+            || runs_a_hook
+            || report?.code == SyncCode::Unknown
+        {
+            return None;
+        }
+        let mut state = state.clone();
+        let successor = automation::full_sync(&self.document.app, &desired.revisions);
+        let options = |operation: &Operation| {
+            operation
+                .sync
+                .as_ref()
+                .map(|request| request.sync_options.clone())
+        };
+        let is_same_content = self
+            .desired_of(&mut state)
+            .await
+            .is_ok_and(|syncing| syncing.digest() == desired.digest());
+        if (is_same_content && options(&successor) == options(&state.operation))
+            || self.check_windows(Initiative::Automated, None).is_err()
+        {
+            return None;
+        }
+        let outcome = self
+            .stop(
+                &mut state,
+                &format!("superseded by a sync to {}", desired.revisions.join(", ")),
+            )
+            .await;
+        self.store(state, Some(outcome));
+        Some(successor)
+    }
+
+    /// With no operation, nothing waits for a hook's result, so no hook may stay held.
+    async fn release_stray_hooks(&mut self) {
+        for (key, _) in self
+            .memory
+            .observations
+            .managed()
+            .filter(|(_, seen)| seen.live.held)
+        {
+            self.outlook.retry |= execute::release(&self.context.shared.cluster, key)
+                .await
+                .is_err();
+        }
+    }
+}
+
+impl Memory {
+    pub fn declare(&mut self, context: &Context, applying: impl Iterator<Item = Key>) {
+        let declared = self
+            .desired
+            .iter()
+            .flat_map(|desired| desired.resources())
+            .map(|item| item.key.clone());
+        let keys: BTreeSet<Key> = declared.chain(applying).collect();
+        let namespace =
+            summary::orphan_namespace(context).map(|(_, namespace)| namespace.to_owned());
+        context.shared.cluster.set_interest(
+            &context.instance,
+            Interest {
+                keys: keys.into_iter().collect(),
+                namespace,
+            },
+        );
+    }
+}

@@ -1,0 +1,91 @@
+//! Putting what a pass found into an Application's status, in Argo CD's shape.
+
+use tiphys_model::{
+    Application, ComparedTo, HealthReport, HealthStatus, HistoryEntry, OperationState, Source,
+    SourceType, Spec, SyncCode, SyncResult, SyncStatus, Time,
+};
+
+const DEFAULT_HISTORY_LIMIT: i64 = 10;
+
+pub(crate) fn set_sync(app: &mut Application, code: SyncCode, revisions: &[String]) {
+    let spec = &app.spec;
+    let SyncResult {
+        revision,
+        revisions,
+        source,
+        sources,
+        ..
+    } = result(spec, spec.all_sources(), revisions);
+    let compared_to = ComparedTo {
+        destination: spec.destination.clone(),
+        source,
+        sources,
+        ignore_differences: spec.ignore_differences.clone(),
+    };
+    app.status.sync = Some(SyncStatus {
+        status: code,
+        revision,
+        revisions,
+        compared_to: Some(compared_to),
+    });
+}
+
+pub(crate) fn set_source_types(app: &mut Application, types: &[SourceType]) {
+    (app.status.source_type, app.status.source_types) = if app.spec.has_source_list() {
+        (None, types.to_vec())
+    } else {
+        (types.first().copied(), Vec::new())
+    };
+}
+
+pub(crate) fn set_health(app: &mut Application, status: HealthStatus, now: Time) {
+    if app.status.health.status != Some(status) {
+        app.status.health = HealthReport {
+            status: Some(status),
+            message: String::new(),
+            last_transition_time: Some(now),
+        };
+    }
+}
+
+/// A result with no resources yet, in the singular or plural fields as the spec has its sources.
+pub(crate) fn result(spec: &Spec, sources: &[Source], revisions: &[String]) -> SyncResult {
+    let mut result = SyncResult {
+        managed_namespace_metadata: spec.sync_policy.managed_namespace_metadata.clone(),
+        ..SyncResult::default()
+    };
+    if spec.has_source_list() || sources.len() > 1 {
+        (result.sources, result.revisions) = (sources.to_vec(), revisions.to_vec());
+    } else {
+        (result.source, result.revision) = (sources.first().cloned(), revisions.concat());
+    }
+    result
+}
+
+pub(crate) fn add_history(app: &mut Application, state: &OperationState) {
+    let SyncResult {
+        revision,
+        revisions,
+        source,
+        sources,
+        ..
+    } = state.sync_result.clone().unwrap_or_default();
+    let history = &mut app.status.history;
+    history.push(HistoryEntry {
+        id: history.last().map_or(0, |last| last.id.saturating_add(1)),
+        deployed_at: state.finished_at.unwrap_or(state.started_at),
+        deploy_started_at: Some(state.started_at),
+        revision,
+        revisions,
+        source,
+        sources,
+        initiated_by: state.operation.initiated_by.clone(),
+    });
+    let limit = usize::try_from(
+        app.spec
+            .revision_history_limit
+            .unwrap_or(DEFAULT_HISTORY_LIMIT),
+    )
+    .unwrap_or(0);
+    history.drain(..history.len().saturating_sub(limit));
+}

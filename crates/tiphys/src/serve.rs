@@ -1,0 +1,98 @@
+//! `tiphys serve`.
+
+use std::{path::PathBuf, sync::Arc};
+
+use anyhow::{Context, Result, ensure};
+use tiphys_cluster::Connection;
+use tiphys_controller::{Controller, Options};
+use tiphys_render::Renderer;
+use tiphys_source::Repositories;
+use tokio::{
+    net::TcpListener,
+    signal::unix::{SignalKind, signal},
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::{cache_dir::CacheDir, logging::Logging, probes};
+
+#[derive(clap::Args)]
+pub struct Serve {
+    /// Where the Applications, projects and settings are
+    #[arg(long, short, env = "ARGOCD_NAMESPACE", default_value = "argocd")]
+    namespace: String,
+    /// Further namespaces that may hold Applications: names, globs or /regular expressions/
+    #[arg(
+        long,
+        env = "ARGOCD_APPLICATION_NAMESPACES",
+        value_delimiter = ',',
+        value_name = "PATTERNS"
+    )]
+    application_namespaces: Vec<String>,
+    /// The address for /healthz and /readyz
+    #[arg(long, value_name = "ADDR", default_value = "0.0.0.0:8080")]
+    listen: String,
+    /// A second address for the same. Metrics are not supported
+    #[arg(long, value_name = "ADDR")]
+    metrics_listen: Option<String>,
+    /// Plain HTTP. /healthz and /readyz are served so with or without it
+    #[arg(long)]
+    insecure: bool,
+    /// Not supported
+    #[arg(long, hide = true)]
+    roles: Option<String>,
+    /// For clones and renders, which may be deleted between runs [default: in ~/.cache/tiphys]
+    #[arg(long, env = "TIPHYS_CACHE_DIR", value_name = "DIR")]
+    cache_dir: Option<PathBuf>,
+    #[command(flatten)]
+    logging: Logging,
+}
+
+impl Serve {
+    pub async fn run(self) -> Result<()> {
+        ensure!(
+            self.roles.is_none(),
+            "--roles is not supported: one process does everything"
+        );
+        self.logging.start();
+        let (mut terminate, mut interrupt) = (
+            signal(SignalKind::terminate())?,
+            signal(SignalKind::interrupt())?,
+        );
+        let cache = CacheDir::claim(self.cache_dir.as_deref())?;
+        let patterns = self
+            .application_namespaces
+            .iter()
+            .map(|pattern| pattern.trim().to_owned());
+        let controller = Arc::new(Controller::new(Options {
+            namespace: self.namespace,
+            application_namespaces: patterns.filter(|pattern| !pattern.is_empty()).collect(),
+            connection: Connection::infer().await?,
+            repositories: Repositories::new(tiphys_source::Options::new(cache.path.join("git"))),
+            renderer: Renderer::new(tiphys_render::Options::new(cache.path.join("render"))),
+        }));
+        for address in std::iter::once(self.listen).chain(self.metrics_listen) {
+            // As Go programs take it, `:8080` is every address.
+            let address = if address.starts_with(':') {
+                format!("0.0.0.0{address}")
+            } else {
+                address
+            };
+            let listener = TcpListener::bind(&address)
+                .await
+                .with_context(|| format!("cannot listen on {address}"))?;
+            tracing::info!(address = %listener.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
+            tokio::spawn(axum::serve(listener, probes::router(controller.clone())).into_future());
+        }
+        let stop = CancellationToken::new();
+        let await_signal = async {
+            tokio::select! {
+                _ = terminate.recv() => {}
+                _ = interrupt.recv() => {}
+            }
+            tracing::info!("stopping");
+            stop.cancel();
+        };
+        tokio::join!(controller.run(&stop), await_signal);
+        Ok(())
+    }
+}
