@@ -4,4 +4,12 @@
 
 mod support;
 
+mod automation;
+mod bad_input;
+mod commands;
 mod gitops;
+mod peers;
+mod projects;
+mod resilience;
+mod settings;
+mod tracking;

@@ -40,17 +40,11 @@ async fn start_cluster(crds: Crds) -> Result<Arc<Cluster>> {
     })
     .await?;
     let crds = match crds {
-        Crds::Ours => String::from_utf8(tiphys().args(["manifests", "--crds"]).output()?.stdout)?,
+        Crds::Ours => tiphys_sandbox::crds(super::server::binary())?,
         Crds::These(crds) => crds,
         Crds::None => return Ok(Arc::new(cluster)),
     };
-    cluster
-        .kubectl(&["apply", "--server-side", "--filename=-"], &crds)
-        .await?;
-    eventually("the CRDs are served", || {
-        cluster.kubectl(&["get", "applications,appprojects"], "")
-    })
-    .await?;
+    cluster.install_crds(&crds).await?;
     Ok(Arc::new(cluster))
 }
 

@@ -85,7 +85,7 @@ fn suggestions(tools: &Tools, cluster: &Cluster, repo: &Repo, server: &Server) -
     let kubectl = tools.path("kubectl");
     let bin = quote(kubectl.parent().context("kubectl is in no directory")?);
     let (kubeconfig, work_dir) = (quote(cluster.kubeconfig()), quote(repo.work_dir()));
-    let (address, log) = (&server.address, quote(&server.log_file));
+    let (address, log) = (&server.serve.address, quote(&server.serve.log_file));
     Ok(format!(
         r#"The control plane is real. Its node is simulated, so Pods turn Ready but run nothing.
 Tiphys answers /healthz and /readyz at http://{address}. Paste these into another terminal.

@@ -4,7 +4,26 @@ mod actions;
 mod app;
 mod offline;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
+
+const NOT_SUPPORTED: [&str; 16] = [
+    "account",
+    "admin",
+    "appset",
+    "bootstrap",
+    "cert",
+    "cluster",
+    "context",
+    "gpg",
+    "logout",
+    "migrate",
+    "operator",
+    "plan",
+    "proj",
+    "relogin",
+    "repo",
+    "repocreds",
+];
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -16,6 +35,12 @@ pub enum Command {
     Manifests(offline::Manifests),
     /// Act on an Application, through the cluster in KUBECONFIG
     App(app::App),
+    /// Argo CD's commands that need its API server, or more of ours than there is
+    #[command(hide = true, aliases = NOT_SUPPORTED)]
+    Login {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        _arguments: Vec<String>,
+    },
 }
 
 impl Command {
@@ -26,6 +51,9 @@ impl Command {
             Self::Health(health) => health.run(),
             Self::Manifests(manifests) => manifests.run(),
             Self::App(app) => app.run().await,
+            Self::Login { .. } => {
+                bail!("this command is not supported; `tiphys help` lists those that are")
+            }
         }
     }
 }

@@ -206,7 +206,7 @@ impl Controller {
         };
         futures::join!(
             follow_repositories,
-            shared.events.send(connection, &shared.gate),
+            shared.events.send(connection),
             shared.projects.finalize(&shared.applications)
         );
     }

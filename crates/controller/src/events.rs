@@ -1,7 +1,6 @@
 //! Kubernetes Events and log lines for what changes in an Application's status.
 
-use std::time::Duration;
-
+use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use serde_json::json;
 use tiphys_cluster::{Connection, Resource};
@@ -9,13 +8,14 @@ use tiphys_manifest::Object;
 use tiphys_model::{Application, HealthStatus, OperationState, Phase, Time, names::*};
 use tokio::sync::{Mutex, mpsc};
 
-use crate::{conditions::abridged, gate::Gate};
+use crate::conditions::abridged;
 
 /// Events are a courtesy: when this many are waiting, more are only logged.
 const MAX_WAITING: usize = 4096;
-/// Past this many, so are those that merely repeat a change of status.
-const BACKLOG: usize = 64;
-const BUSY_PAUSE: Duration = Duration::from_millis(250);
+/// Past this many, so is all but warnings and the results of operations.
+const BACKLOG: usize = 32;
+/// Few, so that they take little from the applications' own requests.
+const CONCURRENCY: usize = 3;
 const MAX_MESSAGE: usize = 1024;
 
 struct Event {
@@ -135,7 +135,8 @@ impl Events {
             reason,
             "{message}"
         );
-        if reason == "ResourceUpdated" && MAX_WAITING - self.sender.capacity() > BACKLOG {
+        let is_minor = severity == Severity::Normal && reason != "OperationCompleted";
+        if is_minor && MAX_WAITING - self.sender.capacity() > BACKLOG {
             return;
         }
         let _ = self.sender.try_send(Box::new(Event {
@@ -149,21 +150,21 @@ impl Events {
         }));
     }
 
-    /// Writes them one at a time, and not while applications are queueing. Runs until dropped.
-    pub async fn send(&self, connection: &Connection, gate: &Gate) {
-        let resource = Resource::namespaced("", "v1", "Event", "events");
+    /// Runs until dropped.
+    pub async fn send(&self, connection: &Connection) {
+        let resource = &Resource::namespaced("", "v1", "Event", "events");
         let mut receiver = self.receiver.lock().await;
-        while let Some(event) = receiver.recv().await {
-            while gate.is_full() {
-                tokio::time::sleep(BUSY_PAUSE).await;
-            }
+        let write = |event: Box<Event>| async move {
             if let Err(error) = connection
-                .create(&resource, &event.object(), STATUS_MANAGER)
+                .create(resource, &event.object(), STATUS_MANAGER)
                 .await
             {
                 tracing::debug!(app = event.name, %error, "cannot write an Event");
             }
-        }
+        };
+        stream::poll_fn(|context| receiver.poll_recv(context))
+            .for_each_concurrent(CONCURRENCY, write)
+            .await;
     }
 }
 

@@ -47,10 +47,6 @@ impl Gate {
         drop(slot);
         work.await
     }
-
-    pub fn is_full(&self) -> bool {
-        self.routine.available_permits() == 0
-    }
 }
 
 #[cfg(test)]
@@ -72,7 +68,6 @@ mod tests {
         }
         tokio::task::yield_now().await;
         let start = Instant::now();
-        assert!(gate.is_full());
         assert_eq!(
             gate.run(Urgency::Urgent, || async { start.elapsed() })
                 .await,

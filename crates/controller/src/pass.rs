@@ -157,6 +157,11 @@ impl Pass<'_> {
                     "The hooks have changed since the last sync, and will run with the next",
                 );
             }
+            if report.code != SyncCode::Synced {
+                report::sync_failure(&self.document.app, revisions)
+                    .into_iter()
+                    .for_each(|why| conditions.add(SyncError, why));
+            }
             report::set_source_types(&mut self.document.app, &desired.source_types);
             self.match_hook_finalizers(desired);
         }
@@ -293,15 +298,16 @@ impl Pass<'_> {
                 .check_windows(Initiative::Automated, None)
                 .ok()
                 .map(|()| *operation),
-            Decision::Hold { error, until } => {
-                self.wake_at(until);
+            Decision::WaitUntil(due) => {
+                self.wake_at(Some(due));
+                None
+            }
+            Decision::Refuse(why) => {
                 let Document { app, stored, .. } = &mut self.document;
-                let errors = error
-                    .map(|error| Conditions::of(SyncError, error))
-                    .unwrap_or_default();
-                let errors = errors.replacing(&stored.status.conditions, now.into());
+                let refusal =
+                    Conditions::of(SyncError, why).replacing(&stored.status.conditions, now.into());
                 app.status.conditions.extend(
-                    errors
+                    refusal
                         .into_iter()
                         .filter(|condition| condition.is(SyncError)),
                 );

@@ -1,8 +1,8 @@
 //! Putting what a pass found into an Application's status, in Argo CD's shape.
 
 use tiphys_model::{
-    Application, ComparedTo, HealthReport, HealthStatus, HistoryEntry, OperationState, Source,
-    SourceType, Spec, SyncCode, SyncResult, SyncStatus, Time,
+    Application, ComparedTo, ConditionKind, HealthReport, HealthStatus, HistoryEntry,
+    OperationState, Source, SourceType, Spec, SyncCode, SyncResult, SyncStatus, Time,
 };
 
 const DEFAULT_HISTORY_LIMIT: i64 = 10;
@@ -60,6 +60,38 @@ pub(crate) fn result(spec: &Spec, sources: &[Source], revisions: &[String]) -> S
         (result.source, result.revision) = (sources.first().cloned(), revisions.concat());
     }
     result
+}
+
+/// Why the last attempt to sync to these revisions failed, if it did, whether or not it is retried.
+pub(crate) fn sync_failure(app: &Application, revisions: &[String]) -> Option<String> {
+    let state = app.status.operation_state.as_ref()?;
+    let result = state.sync_result.as_ref()?;
+    let is_dry_run = state
+        .operation
+        .sync
+        .as_ref()
+        .is_some_and(|request| request.dry_run);
+    if is_dry_run
+        || result.all_revisions() != revisions
+        || result.all_sources() != app.spec.all_sources()
+    {
+        None
+    } else if state.phase.is_failure() || state.is_waiting_to_retry() {
+        Some(format!(
+            "Failed last sync attempt to [{}]: {}",
+            revisions.join(" "),
+            state.message
+        ))
+    } else {
+        let is_retrying = !state.phase.is_finished() && state.retry_count > 0;
+        Some(
+            app.status
+                .condition(ConditionKind::SyncError)
+                .filter(|_| is_retrying)?
+                .message
+                .clone(),
+        )
+    }
 }
 
 pub(crate) fn add_history(app: &mut Application, state: &OperationState) {

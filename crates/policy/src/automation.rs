@@ -41,11 +41,10 @@ pub struct Situation<'a> {
 pub enum Decision {
     Nothing,
     Sync(Box<Operation>),
-    /// Not now. `error` is for a SyncError condition.
-    Hold {
-        error: Option<String>,
-        until: Option<Timestamp>,
-    },
+    /// Backing off.
+    WaitUntil(Timestamp),
+    /// For a SyncError condition.
+    Refuse(String),
 }
 
 pub fn decide(situation: &Situation) -> Decision {
@@ -74,10 +73,7 @@ pub fn decide(situation: &Situation) -> Decision {
             "Skipping sync attempt to [{}]: auto-sync will wipe out all resources. Set allowEmpty to permit that",
             revisions.join(" ")
         );
-        return Decision::Hold {
-            error: Some(error),
-            until: None,
-        };
+        return Decision::Refuse(error);
     }
     let hooks_due = situation.hooks_changed && departures.has(Departure::SyncOnHookChange);
     if situation.to_apply.is_empty() && to_prune.is_empty() && !hooks_due {
@@ -108,26 +104,19 @@ pub fn decide(situation: &Situation) -> Decision {
         request.auto_heal_attempts_count -= 1;
         return Decision::Sync(operation.into());
     }
-    let (error, pauses) = if last.phase == Phase::Succeeded {
-        (None, request.auto_heal_attempts_count - 1)
-    } else {
-        let error = format!(
-            "Failed last sync attempt to [{}]: {}",
-            revisions.join(" "),
-            last.message
-        );
-        (Some(error), request.auto_heal_attempts_count)
-    };
-    if !automated.self_heal || (error.is_some() && !may_retry(last, situation)) {
-        return Decision::Hold { error, until: None };
+    let failed = last.phase != Phase::Succeeded;
+    if !automated.self_heal || (failed && !may_retry(last, situation)) {
+        return Decision::Nothing;
     }
+    // The first heal after a success is immediate.
+    let attempts = request.auto_heal_attempts_count - i64::from(!failed);
     let due = last
         .finished_at
-        .map(|finished| finished.after(pause(situation.backoff, pauses)));
-    if due.is_some_and(|due| due > situation.now) {
-        return Decision::Hold { error, until: due };
+        .map(|finished| finished.after(pause(situation.backoff, attempts)));
+    if let Some(due) = due.filter(|due| *due > situation.now) {
+        return Decision::WaitUntil(due);
     }
-    if error.is_none() || earlier.is_partial() {
+    if !failed || earlier.is_partial() {
         request.resources = situation
             .to_apply
             .iter()
@@ -135,10 +124,10 @@ pub fn decide(situation: &Situation) -> Decision {
             .map(ResourceSelection::of)
             .collect();
         if request.resources.is_empty() {
-            return Decision::Hold { error, until: None };
+            return Decision::Nothing;
         }
     }
-    if error.is_some() {
+    if failed {
         // This is the retry.
         operation.retry = Retry::default();
     }
@@ -210,3 +199,6 @@ fn pause(backoff: SelfHealBackoff, earlier_attempts: i64) -> Duration {
     };
     backoff.fixed.unwrap_or_else(growing)
 }
+
+#[cfg(test)]
+mod tests;

@@ -89,10 +89,10 @@ async fn measure(binary: &Path, apps: usize, hardware: String) -> Result<Report>
     eprintln!("Watching it idle");
     sleep(SETTLE).await;
     let idle_since = Timestamp::now();
-    let (busy_usage, busy_requests) = (Usage::of(server.process.pid())?, repo.requests());
+    let (busy_usage, busy_requests) = (Usage::of(server.serve.process.pid())?, repo.requests());
     sleep(IDLE_WINDOW).await;
-    server.process.ensure_running()?;
-    let (idle_usage, all_requests) = (Usage::of(server.process.pid())?, repo.requests());
+    server.serve.process.ensure_running()?;
+    let (idle_usage, all_requests) = (Usage::of(server.serve.process.pid())?, repo.requests());
     let (busy_writes, idle_writes) =
         (cluster.writes(server::USER)?.into_iter()).partition(|write| write.received < idle_since);
     ensure_objects_exist(&cluster, apps).await?;

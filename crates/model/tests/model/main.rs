@@ -1,0 +1,5 @@
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+mod schemas;
+mod settings;
+mod tracking;

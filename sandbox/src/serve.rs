@@ -1,0 +1,100 @@
+//! Running a given `tiphys` binary against a sandbox cluster.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
+use crate::{Cluster, Port, Process, Timestamp, Tools, eventually, process};
+
+/// The binary with Helm and Kustomize on its path, and nothing else from our environment: all that
+/// it talks to is on loopback, where the user's proxy cannot reach.
+pub fn tiphys(binary: &Path) -> Result<Command> {
+    let mut command = Command::new(binary);
+    command
+        .env_clear()
+        .env("PATH", Tools::ensure()?.search_path());
+    Ok(command)
+}
+
+/// What `tiphys manifests --crds` prints.
+pub fn crds(binary: &Path) -> Result<String> {
+    process::output(tiphys(binary)?.args(["manifests", "--crds"]), b"")
+}
+
+impl Cluster {
+    /// Returns once Applications and AppProjects are served.
+    pub async fn install_crds(&self, crds: &str) -> Result<()> {
+        self.kubectl(&["apply", "--server-side", "--filename=-"], crds)
+            .await?;
+        let list = ["get", "applications,appprojects"];
+        eventually("the CRDs are served", || self.kubectl(&list, "")).await?;
+        Ok(())
+    }
+}
+
+/// A running `tiphys serve`, killed when dropped.
+pub struct Serve {
+    pub process: Process,
+    pub address: Port,
+    pub log_file: PathBuf,
+}
+
+impl Serve {
+    /// Its cache and log go in `dir`, where a later one finds the cache again.
+    pub fn start(binary: &Path, kubeconfig: &Path, arguments: &[&str], dir: &Path) -> Result<Self> {
+        let address = Port::reserve()?;
+        let log_file = dir.join(format!("tiphys-{}.log", Timestamp::now().as_millisecond()));
+        let mut command = tiphys(binary)?;
+        command
+            .args([
+                "serve",
+                "--insecure",
+                "--listen",
+                &address.to_string(),
+                "--cache-dir",
+            ])
+            .arg(dir.join("cache"))
+            .args(arguments)
+            .env("KUBECONFIG", kubeconfig);
+        Ok(Self {
+            process: Process::spawn(&mut command, &log_file)?,
+            address,
+            log_file,
+        })
+    }
+
+    /// The status code and the body.
+    pub async fn get(&self, path: &str) -> Result<(u16, String)> {
+        get(&self.address.to_string(), path).await
+    }
+
+    /// Waits for `/readyz`. The future does not borrow the server.
+    pub fn ready(&self) -> impl Future<Output = Result<()>> + use<> {
+        let address = self.address.to_string();
+        async move {
+            eventually("Tiphys is ready", || async {
+                let (code, body) = get(&address, "/readyz").await?;
+                ensure!(code == 200, body);
+                Ok(())
+            })
+            .await
+        }
+    }
+}
+
+async fn get(address: &str, path: &str) -> Result<(u16, String)> {
+    let mut stream = TcpStream::connect(address).await?;
+    stream
+        .write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes())
+        .await?;
+    let mut answer = String::new();
+    stream.read_to_string(&mut answer).await?;
+    let (head, body) = answer.split_once("\r\n\r\n").context("no answer")?;
+    Ok((
+        head.split(' ').nth(1).context("no status")?.parse()?,
+        body.into(),
+    ))
+}
