@@ -202,7 +202,11 @@ fn objects(
     let seems_one = || match &documents {
         // As in kubectl, a stray word can end a document early, and then only the text tells.
         Ok(documents) => {
-            documents.iter().any(|doc| seems_an_object(&doc.value)) || keys_in(text).at_margin >= 2
+            let keys = keys_in(text);
+            let hides_json = text.contains("\n{");
+            documents.iter().any(|doc| seems_an_object(&doc.value))
+                || keys.at_margin >= 2
+                || (hides_json && keys.anywhere >= 2)
         }
         Err(_) => {
             let keys = keys_in(text);
@@ -325,6 +329,18 @@ mod tests {
             let mut text = MANIFEST.to_string();
             text.replace_range(at..at + removed, &typed);
             prop_assert_ne!(count("a.yaml", &text, BrokenFiles::Strict), Ok(0), "{}", text);
+        }
+
+        #[test]
+        fn no_stray_line_makes_an_object_vanish(line in "(//|#|--|/\\*)? ?[a-z :]{0,9}", form in 0..3) {
+            let object = read::value(MANIFEST).unwrap();
+            let (name, body) = match form {
+                0 => ("a.json", format!("{object:#}")),
+                1 => ("a.json", object.to_string()),
+                _ => ("a.yaml", format!("{object:#}")),
+            };
+            let text = format!("{line}\n{body}");
+            prop_assert_ne!(count(name, &text, BrokenFiles::Strict), Ok(0), "{}", text);
         }
     }
 }
