@@ -78,6 +78,8 @@ impl Live {
                 let phase = match health.status {
                     HealthStatus::Healthy => Phase::Succeeded,
                     HealthStatus::Degraded | HealthStatus::Unknown => Phase::Failed,
+                    // Nothing else would end it: our finalizer keeps it, and its Pods may be gone.
+                    _ if self.deleting => return (Phase::Failed, "deleted before it had finished"),
                     _ => Phase::Running,
                 };
                 (phase, &health.message)

@@ -7,6 +7,7 @@ mod action;
 pub mod deletion;
 mod operation;
 mod order;
+mod prune_waves;
 mod results;
 mod step;
 mod task;

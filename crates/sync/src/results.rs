@@ -44,6 +44,21 @@ impl<'a> Results<'a> {
         self.get(task)?.hook_phase
     }
 
+    /// Whether the task's result is the same in that state of this attempt.
+    pub fn is_in(&self, state: &OperationState, task: &Task) -> bool {
+        self.position(task).is_none_or(|at| {
+            state.finished_at.is_none() && state.results().get(at) == self.list.get(at)
+        })
+    }
+
+    /// Whether the sync has failed, which it stays even if the object to blame has gone since.
+    pub fn has_main_failure(&self) -> bool {
+        self.list.iter().any(|result| {
+            result.sync_phase != Some(SyncPhase::SyncFail)
+                && result.hook_phase.is_some_and(Phase::is_failure)
+        })
+    }
+
     pub fn set(&mut self, task: &Task, code: ResultCode, phase: Phase, message: &str) {
         let position = self.position(task).unwrap_or_else(|| {
             self.positions
@@ -83,7 +98,7 @@ pub fn record(
     done: Vec<(Action, Result<String, String>)>,
 ) -> Result<(), String> {
     let request = state.operation.sync.clone().unwrap_or_default();
-    let tasks = task::plan(input, &request);
+    let tasks = task::plan(input, &state.operation);
     let by_key: HashMap<(&Key, Option<usize>), &Task> = tasks
         .iter()
         .map(|task| match task.work {
@@ -96,7 +111,12 @@ pub fn record(
     for (action, outcome) in &done {
         let (task, code, phase) = match action {
             Action::Apply { target, .. } => {
-                let phase = if request.dry_run {
+                // The implied namespace is no target once it exists, so nothing would end its task.
+                let is_implied = input
+                    .targets
+                    .get(*target)
+                    .is_some_and(|each| each.is_implied_namespace);
+                let phase = if request.dry_run || is_implied {
                     Phase::Succeeded
                 } else {
                     Phase::Running

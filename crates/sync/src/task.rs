@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tiphys_manifest::Key;
-use tiphys_model::{ResourceResult, SyncPhase, SyncRequest};
+use tiphys_model::{Operation, ResourceResult, SyncPhase, SyncRequest};
 
-use crate::{HookType, Input, Live, Prunable, Target, order};
+use crate::{HookType, Input, Live, Prunable, Target, order, prune_waves};
 
 /// Tasks of one stage run together; a stage waits for those before it.
 pub(crate) type Stage = (SyncPhase, i64);
@@ -39,6 +39,11 @@ impl<'a> Task<'a> {
         self.target().is_none()
     }
 
+    pub fn is_implied_namespace(&self) -> bool {
+        self.target()
+            .is_some_and(|target| target.is_implied_namespace)
+    }
+
     /// The record of this task before anything is known of its outcome.
     pub fn blank_result(&self) -> ResourceResult {
         let Key {
@@ -68,7 +73,10 @@ impl<'a> Task<'a> {
     }
 }
 
-pub(crate) fn plan<'a>(input: &Input<'a>, request: &SyncRequest) -> Vec<Task<'a>> {
+pub(crate) fn plan<'a>(input: &Input<'a>, operation: &Operation) -> Vec<Task<'a>> {
+    let Some(request) = &operation.sync else {
+        return Vec::new();
+    };
     let live = |key: &Key| input.live.get(key).map(|live| &**live);
     let selected: BTreeSet<(&str, &str)> = request
         .resources
@@ -109,7 +117,7 @@ pub(crate) fn plan<'a>(input: &Input<'a>, request: &SyncRequest) -> Vec<Task<'a>
             });
         }
     }
-    reverse_prunes(&mut tasks, request);
+    reverse_prunes(&mut tasks, request, &prune_waves::all(input, operation));
     pull_definitions_forward(&mut tasks);
     tasks.sort_by_key(|task| {
         (
@@ -124,12 +132,7 @@ pub(crate) fn plan<'a>(input: &Input<'a>, request: &SyncRequest) -> Vec<Task<'a>
 }
 
 /// What was created last goes first: prunes swap wave numbers among themselves.
-fn reverse_prunes(tasks: &mut [Task], request: &SyncRequest) {
-    let waves: BTreeSet<i64> = tasks
-        .iter()
-        .filter(|task| task.is_prune())
-        .map(|task| task.stage.1)
-        .collect();
+fn reverse_prunes(tasks: &mut [Task], request: &SyncRequest, waves: &BTreeSet<i64>) {
     let mirror: BTreeMap<i64, i64> = waves
         .iter()
         .copied()
@@ -139,7 +142,10 @@ fn reverse_prunes(tasks: &mut [Task], request: &SyncRequest) {
         .iter()
         .filter(|task| task.stage.0 == SyncPhase::Sync)
         .map(|task| task.stage.1);
-    let last = sync_waves.fold(0, i64::max).saturating_add(1);
+    let last = sync_waves
+        .chain(waves.last().copied())
+        .fold(0, i64::max)
+        .saturating_add(1);
     for task in tasks.iter_mut().filter(|task| task.is_prune()) {
         let goes_last = request.sync_options.has("PruneLast=true")
             || task

@@ -42,6 +42,17 @@ pub enum DeletePolicy {
     Failed,
 }
 
+impl DeletePolicy {
+    fn from_word(word: &str) -> Option<Self> {
+        match word {
+            "BeforeHookCreation" | "before-hook-creation" => Some(Self::BeforeCreation),
+            "HookSucceeded" | "hook-succeeded" => Some(Self::Succeeded),
+            "HookFailed" | "hook-failed" => Some(Self::Failed),
+            _ => None,
+        }
+    }
+}
+
 impl HookType {
     pub fn as_str(self) -> &'static str {
         match self {
@@ -112,6 +123,14 @@ impl Traits {
                 names::HOOK
             ));
         }
+        for word in words(object, names::HOOK_DELETE_POLICY)
+            .filter(|word| DeletePolicy::from_word(word).is_none())
+        {
+            mistakes.push(format!(
+                "{} has the unknown policy {word:?}, which is ignored",
+                names::HOOK_DELETE_POLICY
+            ));
+        }
         mistakes
     }
 
@@ -156,15 +175,9 @@ fn role(object: &Object) -> Role {
     }
     types.sort();
     types.dedup();
-    let policy = |word| match word {
-        "BeforeHookCreation" | "before-hook-creation" => Some(DeletePolicy::BeforeCreation),
-        "HookSucceeded" | "hook-succeeded" => Some(DeletePolicy::Succeeded),
-        "HookFailed" | "hook-failed" => Some(DeletePolicy::Failed),
-        _ => None,
-    };
     let given = words(object, names::HOOK_DELETE_POLICY)
         .chain(words(object, names::HELM_HOOK_DELETE_POLICY));
-    let mut delete: Vec<DeletePolicy> = given.filter_map(policy).collect();
+    let mut delete: Vec<DeletePolicy> = given.filter_map(DeletePolicy::from_word).collect();
     if delete.is_empty() {
         delete.push(DeletePolicy::BeforeCreation);
     }

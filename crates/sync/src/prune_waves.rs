@@ -1,0 +1,47 @@
+//! The waves of the objects that a sync prunes. They set the order of pruning, and are noted in the
+//! operation because they cannot be read from objects that have gone.
+
+use std::collections::BTreeSet;
+
+use tiphys_model::{NameValue, Operation};
+
+use crate::Input;
+
+const NOTE: &str = "Prune waves";
+
+pub(crate) fn noted(operation: &Operation) -> BTreeSet<i64> {
+    let notes = operation.info.iter().filter(|note| note.name == NOTE);
+    notes
+        .flat_map(|note| note.value.split(", "))
+        .filter_map(|wave| wave.parse().ok())
+        .collect()
+}
+
+/// Of the objects that have gone and those that remain.
+pub(crate) fn all(input: &Input, operation: &Operation) -> BTreeSet<i64> {
+    let selected = input.prunable.iter().filter(|prunable| {
+        operation
+            .sync
+            .as_ref()
+            .is_some_and(|request| request.selects(&prunable.key))
+    });
+    let mut waves = noted(operation);
+    waves.extend(selected.filter_map(|prunable| Some(input.live.get(&prunable.key)?.traits.wave)));
+    waves
+}
+
+pub(crate) fn note(input: &Input, operation: &mut Operation) {
+    let deletes = operation
+        .sync
+        .as_ref()
+        .is_some_and(|request| request.prune && !request.dry_run);
+    let waves = all(input, operation);
+    if deletes && waves.len() > 1 && waves != noted(operation) {
+        let waves: Vec<String> = waves.iter().map(i64::to_string).collect();
+        operation.info.retain(|note| note.name != NOTE);
+        operation.info.push(NameValue {
+            name: NOTE.into(),
+            value: waves.join(", "),
+        });
+    }
+}
