@@ -85,6 +85,7 @@ fn suggestions(tools: &Tools, cluster: &Cluster, repo: &Repo, server: &Server) -
     let kubectl = tools.path("kubectl");
     let bin = quote(kubectl.parent().context("kubectl is in no directory")?);
     let (kubeconfig, work_dir) = (quote(cluster.kubeconfig()), quote(repo.work_dir()));
+    let url = repo.url();
     let (address, log) = (&server.serve.address, quote(&server.serve.log_file));
     Ok(format!(
         r#"The control plane is real. Its node is simulated, so Pods turn Ready but run nothing.
@@ -116,6 +117,7 @@ See what Tiphys did:
     kubectl -n {NAMESPACE} describe application plain
     tail {log}
 
+For an Application of your own, the repository is {url}.
 Ctrl-C here stops everything and removes it."#
     ))
 }

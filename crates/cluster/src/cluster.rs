@@ -150,6 +150,18 @@ impl Cluster {
         self.index.read().roots_in(namespace)
     }
 
+    /// Whether the object's kind exists, but changes to it go unreported.
+    pub fn is_unwatched(&self, key: &Key) -> bool {
+        let kind = key.group_kind();
+        let is_current = self
+            .index
+            .read()
+            .kinds
+            .get(&kind)
+            .is_some_and(|kind| kind.state == State::Current);
+        !is_current && self.catalog.borrow().resource(&kind, "").is_ok()
+    }
+
     /// One object's entry, reflecting every write of ours. Only a kind whose watch is current is
     /// answered from memory: for any other, absence from the index would prove nothing.
     pub async fn observe(&self, key: &Key) -> Result<Option<Arc<Entry>>, Error> {

@@ -87,6 +87,19 @@ impl Catalog {
         }
     }
 
+    /// Keeps the kinds of `before` that are missing only for the moment: those of a group that is
+    /// down, and those whose CRD still exists, which a server that is starting has yet to list.
+    /// A chart that saw them go would render without some objects, and those would be pruned.
+    pub(crate) fn keep_from(&mut self, before: &Self, has_crd: impl Fn(&Resource) -> bool) {
+        for (kind, versions) in &before.kinds {
+            if !self.kinds.contains_key(kind)
+                && (self.down.contains(&kind.group) || versions.iter().any(&has_crd))
+            {
+                self.kinds.insert(kind.clone(), versions.clone());
+            }
+        }
+    }
+
     /// The kind at `version`, or at the preferred version if that is empty.
     pub fn resource(&self, kind: &GroupKind, version: &str) -> Result<&Resource, Error> {
         let mut served = self.kinds.get(kind).into_iter().flatten();
@@ -120,5 +133,37 @@ impl Catalog {
             .collect::<BTreeSet<_>>()
             .into_iter()
             .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_kind_goes_only_when_it_is_known_to_be_gone() {
+        let resources = json!([{"resource": "widgets", "responseKind": {"kind": "Widget"}}]);
+        let mut before = Catalog::default();
+        for group in ["down", "starting", "removed"] {
+            before.add_group(&json!({"metadata": {"name": group}, "versions": [{"version": "v1", "resources": resources}]}));
+        }
+        let mut after = Catalog::default();
+        after.add_group(&json!({"metadata": {"name": "down"}, "versions": [{"version": "v1", "freshness": "Stale"}]}));
+        assert_eq!(
+            after.resource(&GroupKind::new("down", "Widget"), ""),
+            Err(Error::GroupDown("down".into()))
+        );
+        after.keep_from(&before, |resource| resource.group == "starting");
+        assert_eq!(
+            after.api_versions(),
+            [
+                "down/v1",
+                "down/v1/Widget",
+                "starting/v1",
+                "starting/v1/Widget"
+            ]
+        );
     }
 }

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use tiphys_manifest::GroupKind;
+use tiphys_manifest::{GroupKind, Key};
 use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -43,10 +43,11 @@ impl Cluster {
                 tracing::warn!(%error, "discovery failed");
             }
             *self.discovery_failure.lock() = failure;
-            let Ok(catalog) = fetched else {
+            let Ok(mut catalog) = fetched else {
                 sleep(RETRY_PAUSE).await;
                 continue;
             };
+            catalog.keep_from(&self.catalog(), |resource| self.has_crd(resource));
             self.adjust(&catalog, &mut watches);
             if catalog != **self.catalog.borrow() {
                 self.catalog.send_replace(Arc::new(catalog));
@@ -67,6 +68,17 @@ impl Cluster {
                 }
             }
         }
+    }
+
+    fn has_crd(&self, resource: &Resource) -> bool {
+        let name = format!("{}.{}", resource.plural, resource.group);
+        let key = Key::new(
+            "apiextensions.k8s.io",
+            "CustomResourceDefinition",
+            "",
+            &name,
+        );
+        self.index.read().get(&key).is_some()
     }
 
     fn adjust(

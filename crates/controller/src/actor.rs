@@ -90,6 +90,7 @@ impl Actor {
                     wake_at: Some(Timestamp::now()),
                     retry: false,
                 },
+                Ok(Err(Interrupted::Gone)) => Outlook::default(),
                 Ok(Err(error)) => {
                     tracing::warn!(app = self.instance, "{error}");
                     Outlook {

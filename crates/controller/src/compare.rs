@@ -32,7 +32,7 @@ pub(crate) struct Report {
     /// The deletion guard holds `to_prune`.
     pub held: bool,
     pub census: Census,
-    /// Something could not be found out, and may be on another try.
+    /// Something could not be found out, or may change unseen: look again in a while.
     pub is_incomplete: bool,
 }
 
@@ -66,6 +66,10 @@ pub(crate) async fn compare(
     for (key, error) in &observations.errors {
         report.unknown(format!("cannot read {} objects: {error}", key.group_kind()));
     }
+    // No event will tell of a change to an object whose kind cannot be watched.
+    report.is_incomplete |= declared
+        .iter()
+        .any(|key| context.shared.cluster.is_unwatched(key));
     let rules = Ignore::check(&context.spec.ignore_differences);
     match (desired, rules) {
         (Some(desired), Ok(())) => {
@@ -76,6 +80,7 @@ pub(crate) async fn compare(
                     .await;
             }
             report.add_extraneous(context, app, desired, observations);
+            report.add_managed_namespace(context, app, desired);
         }
         (_, rules) => {
             report.code = SyncCode::Unknown;
@@ -206,6 +211,21 @@ impl Report {
             SyncCode::Synced
         } else {
             SyncCode::OutOfSync
+        }
+    }
+
+    /// The namespace is untracked, so its metadata is compared with what the last sync applied.
+    fn add_managed_namespace(&mut self, context: &Context, app: &Application, desired: &Desired) {
+        let key = Key::of_namespace(&context.spec.destination.namespace);
+        let wanted = &context.spec.sync_policy.managed_namespace_metadata;
+        let state = app.status.operation_state.as_ref();
+        let last = state.and_then(|state| state.sync_result.as_ref());
+        if wanted.is_some()
+            && last.is_some_and(|last| last.managed_namespace_metadata != *wanted)
+            && !desired.declares(&key)
+        {
+            self.out_of_sync();
+            self.to_apply.push(key);
         }
     }
 

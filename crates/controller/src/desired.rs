@@ -276,6 +276,28 @@ impl Desired {
         Ok(Arc::new(self))
     }
 
+    /// Whether kinds have come or gone since it was made. An object's key, and what a chart renders,
+    /// depend on them, so by an outdated one nothing may be pruned.
+    pub fn is_outdated(&self, context: &Context) -> bool {
+        !Arc::ptr_eq(&self.catalog, &context.shared.cluster.catalog())
+    }
+
+    /// Whether the spec's sources are still at these revisions, as far as is known.
+    pub fn is_latest(&self, context: &Context) -> bool {
+        context
+            .spec
+            .all_sources()
+            .iter()
+            .zip(&self.revisions)
+            .all(|(source, revision)| {
+                let latest = context
+                    .shared
+                    .repositories
+                    .try_resolve(&source.repo_url, &source.target_revision);
+                matches!(latest, Some(Ok(commit)) if commit.id() == revision)
+            })
+    }
+
     pub fn declares(&self, key: &Key) -> bool {
         self.items
             .binary_search_by(|item| item.key.cmp(key))

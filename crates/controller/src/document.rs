@@ -17,6 +17,8 @@ const MAX_REBASES: usize = 3;
 pub(crate) enum Interrupted {
     #[error("the Application has changed")]
     Changed,
+    #[error("the Application is gone")]
+    Gone,
     #[error("cannot update the Application: {0}")]
     Write(#[from] Error),
     #[error("cannot read the Application: {0}")]
@@ -77,15 +79,13 @@ impl Document {
                         Err(Interrupted::Changed)
                     };
                 }
-                Err(error) if error.is_not_found() => return Ok(()),
+                Err(error) if error.is_not_found() => return Err(Interrupted::Gone),
                 // A patch whose paths no longer fit is refused before its version is looked at.
                 Err(error) if error.is_conflict() || error.is_invalid() => error,
                 Err(error) => return Err(error.into()),
             };
-            let Some(current) = shared.applications.fetch(namespace, name).await? else {
-                return Ok(());
-            };
-            let current = Self::new(current)?;
+            let current = shared.applications.fetch(namespace, name).await?;
+            let current = Self::new(current.ok_or(Interrupted::Gone)?)?;
             let tried = theirs.as_ref().unwrap_or(self);
             if current.stored.metadata.resource_version == tried.stored.metadata.resource_version {
                 return Err(error.into());

@@ -355,6 +355,10 @@ impl Pass<'_> {
         {
             return None;
         }
+        // A retry that refreshes may have moved past the commit that this pass began with.
+        if !desired.is_latest(context) {
+            return None;
+        }
         let outcome = self
             .stop(
                 &mut state,
