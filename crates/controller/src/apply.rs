@@ -1,83 +1,29 @@
 //! Writing one object so that it ends up as its manifest says, wherever `kubectl apply` would.
 
+mod submit;
+
 use std::time::Duration;
 
-use serde_json::json;
-use tiphys_cluster::{Cluster, Deletion, Effect, Error, Patch, Written};
-use tiphys_diff::{Comparison, Conformed, redact};
+use serde_json::{Value, json};
+use tiphys_cluster::{Cluster, Deletion, Effect, Error, Patch};
+use tiphys_diff::{Comparison, redact};
 use tiphys_manifest::{Object, Path};
 use tiphys_model::{Propagation, SyncOptions};
 use tiphys_sync::Write;
 
+use self::submit::{
+    Submitted, check_creation, is_about_immutability, is_about_null, is_out_of_place,
+};
+pub(crate) use self::submit::{is_rejection, submit};
 use crate::{conditions::abridged, context::Context, hand_added::Removal, verdict};
 
 /// For an object that others keep changing, or that has several leftover defaults.
-const MAX_TRIES: usize = 6;
+const MAX_TRIES: usize = 10;
 const MAX_MESSAGE: usize = 2048;
 /// How long a forced replacement waits for the old object to go.
 const DELETE_PATIENCE: Duration = Duration::from_secs(60);
 const REPLACE_HINT: &str = "To delete and create the object instead, annotate it with \
     argocd.argoproj.io/sync-options: Force=true,Replace=true";
-
-pub(crate) struct Submitted {
-    pub written: Written,
-    /// Where the manifest does not fit the cluster's schema.
-    pub misfits: Vec<String>,
-}
-
-/// A server-side apply, or where that cannot take the manifest, the nearest thing that can.
-pub(crate) async fn submit(
-    cluster: &Cluster,
-    object: &Object,
-    effect: Effect,
-) -> Result<Submitted, Error> {
-    let refusal = match cluster.apply(object, effect).await {
-        Ok(written) => {
-            return Ok(Submitted {
-                written,
-                misfits: Vec::new(),
-            });
-        }
-        // How the server reports a body that does not fit the schema.
-        Err(error) if matches!(error.code(), Some(400 | 500)) => error,
-        Err(error) => return Err(error),
-    };
-    let conformed = cluster
-        .with_openapi(object, |openapi| Conformed::new(object, openapi))
-        .await;
-    let conformed = conformed
-        .ok()
-        .filter(|conformed| !conformed.warnings.is_empty())
-        .ok_or(refusal)?;
-    let applicable = conformed.applicable();
-    let written = if conformed.has_repeats() {
-        let merged = cluster.apply(&applicable, Effect::DryRun).await?.object;
-        if merged.resource_version().is_empty() {
-            cluster
-                .create(&conformed.restore_repeats(applicable), effect)
-                .await?
-        } else {
-            cluster
-                .replace(&conformed.restore_repeats(merged), effect)
-                .await?
-        }
-    } else {
-        cluster.apply(&applicable, effect).await?
-    };
-    Ok(Submitted {
-        written,
-        misfits: conformed.warnings,
-    })
-}
-
-/// The server judged the content, rather than failing to answer. A value of the wrong type gets
-/// status 500 like a webhook that is down, and only the text tells them apart.
-pub(crate) fn is_rejection(error: &Error) -> bool {
-    matches!(error.code(), Some(400 | 403 | 413 | 422))
-        || error
-            .to_string()
-            .starts_with("failed to create typed patch object")
-}
 
 pub(crate) struct Job<'a> {
     pub context: &'a Context<'a>,
@@ -134,7 +80,9 @@ impl Job<'_> {
                     object: is_exact.then_some(written.object),
                 })
             }
-            Err(Fault::Server(error)) if live.is_some() && is_about_immutability(&error) => {
+            Err(Fault::Server(error))
+                if live.is_some() && error.causes().iter().any(is_about_immutability) =>
+            {
                 Err(format!("{}. {REPLACE_HINT}", tell(&error.to_string())))
             }
             Err(Fault::Server(error)) => Err(tell(&error.to_string())),
@@ -174,6 +122,9 @@ impl Job<'_> {
         let ignore = verdict::ignore(self.context, self.desired).map_err(Fault::Other)?;
         let mut leftovers: Vec<Path> = Vec::new();
         let mut tries = 1;
+        if self.effect == Effect::Real && live.list_at(&["metadata", "managedFields"]).is_empty() {
+            live = self.start_ownership(&live).await?;
+        }
         loop {
             let comparison =
                 verdict::comparison(self.context, self.desired, live, &ignore, self.options)
@@ -182,37 +133,57 @@ impl Job<'_> {
                 Err(Fault::Server(error)) if tries < MAX_TRIES => error,
                 done => return done,
             };
-            let forbidden = error
-                .causes()
-                .iter()
-                .filter(|cause| cause.reason == "FieldValueForbidden");
-            let found: Vec<Path> = forbidden
+            let found: Vec<Path> = (error.causes().iter())
+                .filter(|cause| is_out_of_place(cause))
                 .filter_map(|cause| comparison.leftover_default(&cause.field))
                 .collect();
-            if !found.is_empty() && self.effect == Effect::DryRun {
-                // The real apply removes them first, which a dry run cannot.
-                let written = Written {
-                    object: comparison.live().clone(),
-                    warnings: Vec::new(),
-                };
-                return Ok(Submitted {
-                    written,
-                    misfits: Vec::new(),
-                });
+            let emptied: Vec<Path> = (error.causes().iter())
+                .filter(|cause| is_about_null(cause))
+                .filter_map(|cause| comparison.emptied(&cause.field))
+                .collect();
+            let is_curable =
+                !emptied.is_empty() || found.iter().any(|path| !leftovers.contains(path));
+            if is_curable && self.effect == Effect::DryRun {
+                return Ok(Submitted::untried(comparison.live()));
             }
-            if !error.is_conflict() && found.iter().all(|path| leftovers.contains(path)) {
+            if !is_curable && !error.is_conflict() {
                 return Err(error.into());
             }
             leftovers.extend(found);
             tries += 1;
-            match self
-                .cluster()
-                .get(&self.desired.key(), self.desired.version())
-                .await?
-            {
-                Some(current) => live = current,
+            let key = self.desired.key();
+            live = match self.cluster().get(&key, self.desired.version()).await? {
+                Some(current) => self.empty(current, &emptied).await?,
                 None => return Ok(submit(self.cluster(), self.desired, self.effect).await?),
+            };
+        }
+    }
+
+    /// The server records who owns what from an object's first apply on. This one changes nothing.
+    async fn start_ownership(&self, live: &Object) -> Result<Object, Error> {
+        let mut bare = Object::new(json!({"apiVersion": live.api_version(), "kind": live.kind()}));
+        for field in ["name", "namespace", "uid"] {
+            bare.set(&["metadata", field], live.str_at(&["metadata", field]));
+        }
+        Ok(self.cluster().apply(&bare, Effect::Real).await?.object)
+    }
+
+    /// Empties these maps and lists by an update, since an apply cannot.
+    async fn empty(&self, live: Object, places: &[Path]) -> Result<Object, Error> {
+        let mut emptied = live.clone();
+        for place in places {
+            match place.get_mut(emptied.value_mut()) {
+                Some(Value::Object(map)) => map.clear(),
+                Some(Value::Array(list)) => list.clear(),
+                _ => {}
             }
+        }
+        if emptied == live {
+            return Ok(live);
+        }
+        match self.cluster().replace(&emptied, self.effect).await {
+            Err(error) if error.is_conflict() => Ok(live),
+            other => Ok(other?.object),
         }
     }
 
@@ -252,10 +223,7 @@ impl Job<'_> {
             whole.set(&["metadata", "resourceVersion"], version);
             let written = cluster.replace(&whole, self.effect).await?;
             if self.effect == Effect::DryRun {
-                return Ok(Submitted {
-                    written,
-                    misfits: Vec::new(),
-                });
+                return Ok(written.into());
             }
             // An apply follows only to record which fields are ours, so that later removals show.
             let merge = Job {
@@ -272,50 +240,48 @@ impl Job<'_> {
             .map(|field| field.path)
             .chain(leftovers.iter().cloned())
             .collect();
-        if let Some(managers) = comparison
+        let handover = comparison
             .handover(&object, &remove)
-            .filter(|_| self.effect == Effect::Real)
-        {
-            let patch = Patch::Json(json!([
-                {"op": "replace", "path": "/metadata/resourceVersion", "value": version},
-                {"op": "add", "path": "/metadata/managedFields", "value": managers},
-            ]));
-            version = cluster
-                .patch(&key, object.version(), &patch)
-                .await?
-                .resource_version()
-                .into();
+            .filter(|_| self.effect == Effect::Real);
+        if let Some(managers) = &handover {
+            version = self.set_managers(managers, &version).await?;
         }
         if respects {
             // The ignored values that it carries must still be the live ones.
-            object.set(&["metadata", "resourceVersion"], version);
+            object.set(&["metadata", "resourceVersion"], &*version);
         }
-        Ok(submit(cluster, &object, self.effect).await?)
+        let submitted = submit(cluster, &object, self.effect).await;
+        if handover.is_some() && submitted.as_ref().is_err_and(is_rejection) {
+            // A field that cannot be removed would fail every later apply if it stayed ours.
+            // The refusal is the error to report, whatever becomes of this.
+            let before = comparison.live().at(&["metadata", "managedFields"]);
+            let _ = self.set_managers(before, &version).await;
+        }
+        let submitted = submitted?;
+        let applied = &submitted.written.object;
+        if self.effect == Effect::Real && comparison.left_null_in(applied) {
+            object.set(&["metadata", "resourceVersion"], applied.resource_version());
+            return Ok(submit(cluster, &object, self.effect).await?);
+        }
+        Ok(submitted)
+    }
+
+    /// Returns the new resource version.
+    async fn set_managers(&self, managers: &Value, version: &str) -> Result<String, Error> {
+        let patch = Patch::Json(json!([
+            {"op": "replace", "path": "/metadata/resourceVersion", "value": version},
+            {"op": "add", "path": "/metadata/managedFields", "value": managers},
+        ]));
+        let (key, api) = (self.desired.key(), self.desired.version());
+        let patched = self.cluster().patch(&key, api, &patch).await?;
+        Ok(patched.resource_version().into())
     }
 
     async fn recreate(&self, live: &Object) -> Result<Submitted, Fault> {
         let (cluster, key) = (self.cluster(), self.desired.key());
-        // Validation comes before the check that the name is free. A Service's ports and addresses
-        // are refused for being the old one's, which says nothing of the manifest.
-        match cluster.create(self.desired, Effect::DryRun).await {
-            Err(error)
-                if error.code() == Some(400) || (error.is_invalid() && !key.is("", "Service")) =>
-            {
-                return Err(error.into());
-            }
-            Err(error) if !matches!(error.code(), Some(403 | 409 | 422)) => {
-                return Err(error.into());
-            }
-            _ if self.effect == Effect::DryRun => {
-                return Ok(Submitted {
-                    written: Written {
-                        object: live.clone(),
-                        warnings: Vec::new(),
-                    },
-                    misfits: Vec::new(),
-                });
-            }
-            _ => {}
+        check_creation(cluster, self.desired).await?;
+        if self.effect == Effect::DryRun {
+            return Ok(Submitted::untried(live));
         }
         cluster
             .delete(
@@ -342,19 +308,4 @@ impl Job<'_> {
         }
         Ok(submit(cluster, self.desired, Effect::Real).await?)
     }
-}
-
-/// Only decides whether to add a hint: the server has no reason code for this.
-fn is_about_immutability(error: &Error) -> bool {
-    let phrases = [
-        "immutable",
-        "may not change",
-        "cannot change",
-        "are forbidden",
-    ];
-    error.is_invalid()
-        && error
-            .causes()
-            .iter()
-            .any(|cause| phrases.iter().any(|phrase| cause.message.contains(phrase)))
 }

@@ -34,8 +34,8 @@ impl Removal {
             Self::Any => true,
             Self::None => false,
             Self::AllBut(inherited) => {
-                !(key.is_secret() && field.path.is_under(&["data"]))
-                    && !inherited.contains(&hash(key, field))
+                let is_secret_value = key.is_secret() && field.path.is_under(&["data"]);
+                !is_secret_value && !inherited.contains(&hash(key, field))
             }
         }
     }

@@ -6,7 +6,8 @@ use tiphys_model::names::APPLY_MANAGER;
 
 use crate::{
     HandAdded, Ignore, IgnoreError, Migration, changes, hand_added, ignore, local, normalize,
-    normalize::sort_unordered, ownership::Ownership,
+    normalize::sort_unordered,
+    ownership::{Ownership, is_installer},
 };
 
 #[derive(Clone, Copy)]
@@ -83,7 +84,9 @@ impl<'a> Comparison<'a> {
             self.ownership.is_stuck(path, self.rules.hand_edit_managers)
                 && !path.get(live).is_some_and(is_hollow)
         };
-        let stuck: Vec<Path> = dropped.iter().filter(is_stuck).cloned().collect();
+        let mut stuck = self.ownership.dropped_unowned(desired, live);
+        stuck.retain(|path| self.counts(path));
+        stuck.extend(dropped.iter().filter(is_stuck).cloned());
         if !stuck.is_empty() {
             return Local::Differs(stuck);
         }
@@ -168,9 +171,8 @@ impl<'a> Comparison<'a> {
         )
     }
 
-    /// The place that the server named as `spec.a[0].b` in a refusal, if what is there is only a
-    /// default of the old state, as `rollingUpdate` is once the strategy is `Recreate`.
-    pub fn leftover_default(&self, field: &str) -> Option<Path> {
+    /// The place in the live object that the server named as `spec.a[0].b` in a refusal.
+    fn place(&self, field: &str) -> Option<Path> {
         let mut path = Path::default();
         for part in field.split(['.', '[']) {
             let step = match part.strip_suffix(']') {
@@ -187,18 +189,56 @@ impl<'a> Comparison<'a> {
             };
             path.0.push(step);
         }
+        Some(path)
+    }
+
+    /// The place named in a refusal, if it is a map or list of ours that the manifest leaves empty.
+    /// In a custom resource, an apply that removes the last entry leaves `null`.
+    pub fn emptied(&self, field: &str) -> Option<Path> {
+        let path = self.place(field)?;
+        let is_filled = path.get(self.live.value()).is_some_and(|live| match live {
+            Value::Object(map) => !map.is_empty(),
+            Value::Array(list) => !list.is_empty(),
+            _ => false,
+        });
+        let stays_empty = (path.get(self.desired.value())).is_none_or(|desired| {
+            is_hollow(desired) || desired.as_array().is_some_and(Vec::is_empty)
+        });
+        (is_filled && stays_empty && self.ownership.held().at(&path).is_some()).then_some(path)
+    }
+
+    /// Whether an apply left such a `null` where no schema forbids it. Applying again mends that.
+    pub fn left_null_in(&self, applied: &Object) -> bool {
+        fn walk(desired: &Value, applied: &Value) -> bool {
+            match (desired, applied) {
+                (Value::Object(map), Value::Null) => map.is_empty(),
+                (Value::Object(desired), Value::Object(applied)) => {
+                    (desired.iter()).any(|(name, desired)| {
+                        applied
+                            .get(name)
+                            .is_some_and(|applied| walk(desired, applied))
+                    })
+                }
+                _ => false,
+            }
+        }
+        walk(self.desired.value(), applied.value())
+    }
+
+    /// The place named in a refusal, if what is there is only a default of the old state, as
+    /// `rollingUpdate` is once the strategy is `Recreate`.
+    pub fn leftover_default(&self, field: &str) -> Option<Path> {
+        let path = self.place(field)?;
         let is_leftover =
             path.get(self.live.value()).is_some() && path.get(self.desired.value()).is_none();
-        let by_installer = |manager: &Manager| {
-            manager.fields.at(&path).is_none()
-                || matches!(manager.name.as_str(), "helm" | "kubectl-create")
-        };
+        let by_installer =
+            |manager: &Manager| manager.fields.at(&path).is_none() || is_installer(manager);
         (is_leftover && self.ownership.others.iter().all(by_installer)).then_some(path)
     }
 
     fn counts(&self, path: &Path) -> bool {
-        !(self.rules.ignore.status && path.is_under(&["status"]))
-            && !self.ignored.iter().any(|ignored| path.starts_with(ignored))
+        let is_ignored_status = self.rules.ignore.status && path.is_under(&["status"]);
+        !is_ignored_status && !self.ignored.iter().any(|ignored| path.starts_with(ignored))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Manifests that `kubectl apply` accepts and server-side apply refuses, fitted to the cluster's
-//! own schema: those with fields that the schema lacks, and those that repeat a list key.
+//! own schema: those with fields that the schema lacks, a `null` that it forbids, or a repeated
+//! list key.
 
 use serde_json::{Map, Value, json};
 use tiphys_manifest::{Object, Path, Step};
@@ -9,11 +10,11 @@ use tiphys_model::names::LAST_APPLIED;
 const MAX_LAST_APPLIED: usize = 200 * 1024;
 
 pub struct Conformed {
-    /// Without the unknown fields, which the server would drop anyway.
+    /// Without the unknown fields and forbidden nulls, which the server would drop anyway.
     whole: Object,
     /// Each list that repeats a key, with the keys of its items in order.
     repeats: Vec<(Path, Vec<Step>)>,
-    /// One for each unknown field and repeated key. Empty if the manifest already fits.
+    /// One for each unknown field and repeated key.
     pub warnings: Vec<String>,
 }
 
@@ -96,8 +97,9 @@ impl Conformed {
         merged
     }
 
-    pub fn whole(&self) -> &Object {
-        &self.whole
+    /// Whether the manifest that this was made from needed no change.
+    pub fn is_same_as(&self, object: &Object) -> bool {
+        self.warnings.is_empty() && self.whole == *object
     }
 }
 
@@ -131,19 +133,30 @@ impl<'a> Walk<'a> {
             && schema["x-kubernetes-preserve-unknown-fields"] != true;
         fields.retain(|name, value| {
             let path = path.child(Step::field(name));
-            match schema["properties"].get(name) {
+            let of_any_key = Some(&schema["additionalProperties"]).filter(|of| of.is_object());
+            match schema["properties"].get(name).or(of_any_key) {
+                Some(known) if value.is_null() => return known["nullable"] == true,
                 Some(known) => self.value(value, known, &path),
                 None if is_closed => {
                     self.warnings.push(format!("unknown field {path}"));
                     return false;
                 }
-                None => self.value(value, &schema["additionalProperties"], &path),
+                None => {}
             }
             true
         });
     }
 
     fn list(&mut self, items: &mut [Value], schema: &'a Value, path: &Path) {
+        // A create reads a null item as an empty one.
+        if self.resolve(&schema["items"])["properties"].is_object()
+            && schema["items"]["nullable"] != true
+        {
+            items
+                .iter_mut()
+                .filter(|item| item.is_null())
+                .for_each(|item| *item = json!({}));
+        }
         let keys: Vec<Step> = items
             .iter()
             .enumerate()

@@ -38,7 +38,8 @@ pub(crate) fn find(
     let is_person = |manager: &Manager| {
         manager.subresource.is_empty()
             && !tools.is_empty()
-            && (tools.contains(&manager.name) || manager.name == KUBECTL_APPLY)
+            && (tools.contains(&manager.name)
+                || (manager.name == KUBECTL_APPLY && !ownership.spares_kubectl_apply))
     };
     let mut found = Vec::new();
     for manager in ownership.others.iter().filter(|manager| is_person(manager)) {

@@ -27,9 +27,9 @@ struct Walk {
 impl Walk {
     fn value(&mut self, desired: &Value, live: &Value, shape: Option<&FieldSet>) {
         match (desired, live, shape) {
-            _ if desired == live => {}
             (Value::Object(fields), Value::Object(_), _)
-                if !shape.is_some_and(FieldSet::is_leaf) =>
+                if !shape.is_some_and(FieldSet::is_leaf)
+                    && (shape.is_some() || desired != live) =>
             {
                 for (name, desired) in fields {
                     self.step(Step::field(name), desired, &live[name], shape);
@@ -42,9 +42,12 @@ impl Walk {
                             self.step(step.clone(), desired, live, Some(shape));
                         }
                     }
+                    // Only the dry run can word the warning about a repeated key.
+                    None if desired == live && !repeats_a_key(desired, shape) => {}
                     None => self.found.push(self.path.clone()),
                 }
             }
+            _ if desired == live => {}
             _ => self.found.push(self.path.clone()),
         }
     }
@@ -55,6 +58,13 @@ impl Walk {
         self.value(desired, live, shape);
         self.path.0.pop();
     }
+}
+
+fn repeats_a_key(list: &[Value], shape: &FieldSet) -> bool {
+    shape
+        .children
+        .keys()
+        .any(|step| step.positions(list).len() > 1)
 }
 
 /// The one live item for each desired one, if all are there and in the same order.

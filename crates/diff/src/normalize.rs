@@ -36,12 +36,36 @@ pub fn normalize(object: &mut Object) {
     if key.is_secret() {
         fold_string_data(object);
     }
+    if !key.group.contains('.') {
+        drop_blank_keys(object.value_mut());
+    }
     // The control plane fills in an aggregated role's rules; an empty list only marks the place.
     if key.is("rbac.authorization.k8s.io", "ClusterRole")
         && object.at(&["aggregationRule"]).is_object()
         && object.list_at(&["rules"]).is_empty()
     {
         object.remove(&["rules"]);
+    }
+}
+
+/// Charts leave `name:` or `protocol:` blank in the lists of workloads and Services. An apply would
+/// record the item under that blank, store it under the default, and never find it again.
+fn drop_blank_keys(value: &mut Value) {
+    match value {
+        Value::Object(map) => map.values_mut().for_each(drop_blank_keys),
+        Value::Array(items) => {
+            for item in items {
+                if let Value::Object(fields) = item {
+                    fields.retain(|name, value| match name.as_str() {
+                        "name" => !value.is_null(),
+                        "protocol" => !value.is_null() && value != "",
+                        _ => true,
+                    });
+                }
+                drop_blank_keys(item);
+            }
+        }
+        _ => {}
     }
 }
 

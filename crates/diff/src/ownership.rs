@@ -30,6 +30,8 @@ pub(crate) struct Ownership {
     pub shape: FieldSet,
     /// What `kubectl apply` last sent, or `null`.
     pub last_applied: Value,
+    /// With migration off, what `kubectl apply` wrote is another writer's, like a controller's.
+    pub spares_kubectl_apply: bool,
     predecessors: Vec<Manager>,
     pub others: Vec<Manager>,
 }
@@ -43,6 +45,7 @@ impl Ownership {
             inherited: FieldSet::default(),
             shape: FieldSet::default(),
             last_applied: last_applied(live),
+            spares_kubectl_apply: *migration == Migration::Off,
             predecessors: Vec::new(),
             others: Vec::new(),
         };
@@ -124,6 +127,38 @@ impl Ownership {
         found
     }
 
+    /// An object with no `managedFields` at all gets them from its first apply, as the manager
+    /// `before-first-apply`. Until then only the last client-side apply tells what was dropped.
+    pub fn dropped_unowned(&self, desired: &Value, live: &Value) -> Vec<Path> {
+        fn walk(before: &Value, desired: &Value, live: &Value, path: &Path, found: &mut Vec<Path>) {
+            let steps: Vec<Step> = match before {
+                Value::Object(map) => map.keys().map(|name| Step::field(name)).collect(),
+                Value::Array(list) => (0..list.len()).map(Step::Index).collect(),
+                _ => Vec::new(),
+            };
+            for step in steps {
+                match (step.get(before), step.get(desired), step.get(live)) {
+                    (Some(before), Some(desired), Some(live)) => {
+                        walk(before, desired, live, &path.child(step), found);
+                    }
+                    (Some(_), None, Some(_)) => found.push(path.child(step)),
+                    _ => {}
+                }
+            }
+        }
+        let mut found = Vec::new();
+        if self.shape.is_empty() {
+            walk(
+                &self.last_applied,
+                desired,
+                live,
+                &Path::default(),
+                &mut found,
+            );
+        }
+        found
+    }
+
     /// Whether a plain apply would leave this dropped place, though it has to go.
     pub fn is_stuck(&self, path: &Path, tools: &[String]) -> bool {
         self.inherited.at(path).is_some()
@@ -146,12 +181,11 @@ impl Ownership {
         let (Some(theirs), Some(ours)) = (manager.fields.at(path), self.applied.at(path)) else {
             return false;
         };
+        let shares = |leaf: &Path| theirs.at(leaf).is_some_and(|set| set.member);
         is_tool
+            && !(self.spares_kubectl_apply && manager.name == KUBECTL_APPLY)
             && manager.subresource.is_empty()
-            && ours
-                .leaves()
-                .iter()
-                .any(|leaf| theirs.at(leaf).is_some_and(|set| set.member))
+            && (is_installer(manager) || ours.leaves().iter().any(shares))
     }
 
     /// The `managedFields` to write before applying `desired`, so that the apply also removes what
@@ -209,6 +243,11 @@ impl Ownership {
                 .collect(),
         )
     }
+}
+
+/// Creates objects without a record of the manifest, and so owns their defaults too.
+pub(crate) fn is_installer(manager: &Manager) -> bool {
+    matches!(manager.name.as_str(), "helm" | "kubectl-create")
 }
 
 fn last_applied(live: &Object) -> Value {

@@ -38,8 +38,18 @@ fn collect(value: &Value, values: &mut Vec<String>) {
         Value::String(text) => values.push(text.clone()),
         Value::Array(items) => items.iter().for_each(|item| collect(item, values)),
         Value::Object(map) => map.values().for_each(|child| collect(child, values)),
-        scalar => values.push(scalar.to_string()),
+        scalar => {
+            values.push(scalar.to_string());
+            values.extend(scalar.as_f64().and_then(with_exponent));
+        }
     }
+}
+
+/// As Go prints a large or small number: `7.25e+07`.
+fn with_exponent(number: f64) -> Option<String> {
+    let text = format!("{number:e}");
+    let (digits, exponent) = text.split_once('e')?;
+    Some(format!("{digits}e{:+03}", exponent.parse::<i32>().ok()?))
 }
 
 fn mask(message: &str, secret: &str) -> String {

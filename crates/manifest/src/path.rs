@@ -44,7 +44,7 @@ impl Step {
             Self::Key(json) => {
                 let key: Map<String, Value> = serde_json::from_str(json).unwrap_or_default();
                 let has = |item: &Value, name: &str, value: &Value| match &item[name] {
-                    Value::Null => name == "protocol" && value == "TCP",
+                    Value::Null => value == if name == "protocol" { "TCP" } else { "" },
                     given => given == value,
                 };
                 let exact = find(&|item| key.iter().all(|(name, value)| has(item, name, value)));
@@ -66,13 +66,12 @@ impl Step {
         self.positions(list).first().copied()
     }
 
-    /// What this step leads to. `null` counts as absent.
+    /// What this step leads to. A field that is `null` counts as absent.
     pub fn get<'a>(&self, value: &'a Value) -> Option<&'a Value> {
-        let found = match self {
-            Self::Field(name) => value.get(name),
+        match self {
+            Self::Field(name) => value.get(name).filter(|found| !found.is_null()),
             _ => value.get(self.position(value.as_array()?)?),
-        };
-        found.filter(|found| !found.is_null())
+        }
     }
 
     pub fn get_mut<'a>(&self, value: &'a mut Value) -> Option<&'a mut Value> {
