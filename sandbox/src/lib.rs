@@ -15,6 +15,7 @@ mod serve;
 mod tools;
 mod wait;
 mod watchdog;
+mod webhook;
 
 pub use cargo::{cargo, workspace_root};
 pub use cluster::{Cluster, ClusterOptions, Write};
@@ -27,3 +28,4 @@ pub use serve::{Serve, crds, tiphys};
 pub use tools::Tools;
 pub use wait::{eventually, eventually_within};
 pub use watchdog::ScratchDir;
+pub use webhook::Webhook;

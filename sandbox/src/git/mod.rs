@@ -2,7 +2,7 @@
 
 mod http;
 mod repo;
-mod tls;
+pub(crate) mod tls;
 
 use std::collections::HashMap;
 use std::net::{Ipv4Addr, TcpListener};

@@ -15,7 +15,7 @@ use tokio_rustls::{Accept, TlsAcceptor};
 
 use crate::pki::Identity;
 
-pub(super) fn acceptor(identity: &Identity) -> Result<TlsAcceptor> {
+pub(crate) fn acceptor(identity: &Identity) -> Result<TlsAcceptor> {
     #[allow(deprecated, reason = "loopback needs no post-quantum key exchange")]
     let provider = crypto::ring::default_provider();
     let config = ServerConfig::builder_with_provider(Arc::new(provider))
@@ -29,14 +29,14 @@ pub(super) fn acceptor(identity: &Identity) -> Result<TlsAcceptor> {
 }
 
 /// Shakes hands with many clients at once, so that a silent one holds up nobody.
-pub(super) struct Listener {
+pub(crate) struct Listener {
     tcp: TcpListener,
     acceptor: TlsAcceptor,
     handshakes: FuturesUnordered<Accept<TcpStream>>,
 }
 
 impl Listener {
-    pub(super) fn new(tcp: TcpListener, acceptor: TlsAcceptor) -> Self {
+    pub(crate) fn new(tcp: TcpListener, acceptor: TlsAcceptor) -> Self {
         Self {
             tcp,
             acceptor,
