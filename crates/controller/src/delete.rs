@@ -8,7 +8,7 @@ use tiphys_cluster::{Effect, Error, Resource};
 use tiphys_manifest::{Key, Object};
 use tiphys_model::{
     ConditionKind::{DeletionError, DeletionHeldWarning},
-    Departure, HealthStatus, ResourceStatus, Time,
+    Departure, HealthStatus, ResourceStatus, SyncCode, Time,
     names::*,
 };
 use tiphys_policy::project::{Violation, check_application};
@@ -20,11 +20,12 @@ use tiphys_sync::{
 use crate::{
     compare::how_to_confirm,
     conditions::{Conditions, some_of},
-    context::IN_CLUSTER,
+    context::{Context, IN_CLUSTER},
     document::Interrupted,
     events::Severity,
     execute::{Executor, Repeats},
     hand_added::Removal,
+    observe::Observations,
     pass::{Loaded, Pass},
     report, sparing,
     targets::Targets,
@@ -65,11 +66,18 @@ impl Pass<'_> {
             }
             Err(Obstacle::Held(why)) => Conditions::of(
                 DeletionHeldWarning,
-                format!("{why}. {}", how_to_confirm(self.context)),
+                format!(
+                    "{why}. {}. {}",
+                    how_to_confirm(self.context),
+                    how_to_leave(self.context)
+                ),
             ),
             Err(Obstacle::Failed(cause)) => {
                 self.outlook.retry = true;
-                Conditions::of(DeletionError, cause)
+                Conditions::of(
+                    DeletionError,
+                    format!("{cause}. {}", how_to_leave(self.context)),
+                )
             }
         };
         let now = Time::from(Timestamp::now());
@@ -105,11 +113,19 @@ impl Pass<'_> {
             .app
             .deletion_approved_at()
             .is_some_and(|at| at >= deleted_at);
-        self.check_ground(confirmed).await?;
+        let ground = self.check_ground(confirmed).await?;
         let finalizers = self.document.app.metadata.finalizers.clone();
         let attempt = Attempt::of_deletion(&self.document.app.metadata.uid, deleted_at);
         let hooks = match (deletion::pending_hooks(&finalizers), loaded) {
             (None, _) => Targets::default(),
+            (Some(pending), _) if context.project.is_err() => {
+                return Err(Obstacle::Failed(format!(
+                    "Its {} hooks cannot run, because its project went with the namespace {}. To go on without them, remove the finalizer {} from the Application",
+                    pending.as_str(),
+                    context.shared.namespace,
+                    deletion::hook_finalizers(pending).first().unwrap_or(&""),
+                )));
+            }
             (Some(pending), Loaded::Desired(desired)) => {
                 Targets::hooks(context, desired, &attempt, |each| each == pending)
             }
@@ -120,8 +136,21 @@ impl Pass<'_> {
                 return Err(Obstacle::Failed(refusals.summary()));
             }
         };
-        let hook_keys: BTreeSet<Key> = hooks.list.iter().map(|hook| hook.key.clone()).collect();
-        self.declare(hook_keys.iter().cloned());
+        let error = self.document.app.status.condition(DeletionError);
+        let error_since = error.and_then(|error| error.last_transition_time);
+        let listed = self.document.app.status.resources.clone();
+        let listed_keys: BTreeSet<Key> = listed.iter().map(ResourceStatus::key).collect();
+        let mut wanted: BTreeSet<Key> = hooks.list.iter().map(|hook| hook.key.clone()).collect();
+        if ground == Ground::Dissolving {
+            wanted.extend(listed_keys.iter().cloned());
+        }
+        // Not Namespaces: applications that go together would each spare a shared one for the other.
+        self.declare(
+            wanted
+                .iter()
+                .filter(|key| ground == Ground::Firm || !key.is_namespace())
+                .cloned(),
+        );
         let executor = Executor {
             context,
             targets: &hooks,
@@ -133,23 +162,18 @@ impl Pass<'_> {
         loop {
             let observations = &mut self.memory.observations;
             observations
-                .update(
-                    context,
-                    hook_keys.clone(),
-                    self.document
-                        .app
-                        .status
-                        .resources
-                        .iter()
-                        .map(ResourceStatus::key),
-                )
+                .update(context, wanted.clone(), listed_keys.iter().cloned())
                 .await;
             if let Some(cause) = observations.first_error() {
                 return Err(Obstacle::Failed(cause));
             }
+            if ground == Ground::Dissolving {
+                check_listed(context, &listed, observations)?;
+            }
             let may_go = |key: &&Key| {
                 **key != context.key
-                    && context.forbids(key).is_none()
+                    && (ground == Ground::Firm || listed_keys.contains(key))
+                    && (context.project.is_err() || context.forbids(key).is_none())
                     && sparing::declared_elsewhere(context, key).is_none()
             };
             let deletable: Vec<Key> = observations
@@ -166,6 +190,7 @@ impl Pass<'_> {
                 deletable: &deletable,
                 options: context.options(),
                 confirmed,
+                error_since,
                 now: Timestamp::now(),
             });
             let actions: Vec<Action> = match next {
@@ -196,23 +221,24 @@ impl Pass<'_> {
     }
 
     /// Whether anything may be deleted at all.
-    async fn check_ground(&self, confirmed: bool) -> Result<(), Obstacle> {
+    async fn check_ground(&self, confirmed: bool) -> Result<Ground, Obstacle> {
         let (context, shared) = (self.context, self.context.shared);
-        if context.departures.has(Departure::DeletionGuard) && !confirmed {
-            // Deleting either takes every Application with it, which seldom means their workloads.
-            let crd = Key::new(
-                "apiextensions.k8s.io",
-                "CustomResourceDefinition",
-                "",
-                &format!("applications.{GROUP}"),
-            );
-            for key in [Key::of_namespace(&shared.namespace), crd] {
-                if shared.cluster.is_being_deleted(&key).await? {
-                    return Err(Obstacle::Held(format!(
-                        "Nothing is deleted while {key} is being deleted"
-                    )));
-                }
-            }
+        let namespace = Key::of_namespace(&shared.namespace);
+        let crd = Key::new(
+            "apiextensions.k8s.io",
+            "CustomResourceDefinition",
+            "",
+            &format!("applications.{GROUP}"),
+        );
+        // Deleting either takes every Application with it, which seldom means their workloads.
+        let held = |key| Obstacle::Held(format!("Nothing is deleted while {key} is being deleted"));
+        let is_guarded = context.departures.has(Departure::DeletionGuard);
+        let is_dissolving = shared.cluster.is_being_deleted(&namespace).await?;
+        if !confirmed && is_dissolving && (is_guarded || context.project.is_err()) {
+            return Err(held(namespace));
+        }
+        if !confirmed && is_guarded && shared.cluster.is_being_deleted(&crd).await? {
+            return Err(held(crd));
         }
         if let Some(invalid) = &context.config.invalid {
             return Err(Obstacle::Failed(invalid.to_string()));
@@ -229,6 +255,9 @@ impl Pass<'_> {
                 context.refusals(&self.document.app).summary(),
             ));
         }
+        if is_dissolving && self.document.app.metadata.namespace == shared.namespace {
+            return Ok(Ground::Dissolving);
+        }
         let project = context
             .project
             .as_ref()
@@ -240,7 +269,7 @@ impl Pass<'_> {
             .find(|violation| matches!(violation, Violation::SourceNamespace { .. }))
         {
             Some(violation) => Err(Obstacle::Failed(violation.to_string())),
-            None => Ok(()),
+            None => Ok(Ground::Firm),
         }
     }
 
@@ -269,6 +298,52 @@ impl Pass<'_> {
             has(secret, "server", &destination.server) || has(secret, "name", &destination.name)
         }))
     }
+}
+
+/// Every object in the status must still be recognisable: with `argocd-cm` the way of tracking
+/// may have been lost, and an object of unknown status may be one that the project forbade.
+fn check_listed(
+    context: &Context,
+    listed: &[ResourceStatus],
+    observations: &Observations,
+) -> Result<(), Obstacle> {
+    let is_doubtful = |resource: &&ResourceStatus| {
+        let key = resource.key();
+        let seen = observations.seen.get(&key).filter(|_| !key.is_crd());
+        seen.is_some_and(|seen| seen.owner.is_none() || resource.status == Some(SyncCode::Unknown))
+    };
+    let doubtful: Vec<Key> = listed
+        .iter()
+        .filter(is_doubtful)
+        .map(ResourceStatus::key)
+        .collect();
+    if doubtful.is_empty() {
+        return Ok(());
+    }
+    Err(Obstacle::Failed(format!(
+        "The settings went with the namespace {}, so it is not certain that these are the application's to delete: {}. Delete them yourself, and the rest will follow",
+        context.shared.namespace,
+        some_of(&doubtful),
+    )))
+}
+
+fn how_to_leave(context: &Context) -> String {
+    let Key {
+        namespace, name, ..
+    } = &context.key;
+    format!(
+        r#"To remove only the Application, run: kubectl patch application {name} --namespace {namespace} --type merge --patch '{{"metadata":{{"finalizers":null}}}}'"#
+    )
+}
+
+/// What says which objects may be deleted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ground {
+    /// The project and the settings.
+    Firm,
+    /// Those are going with the control namespace, and cannot be created again. Only the objects
+    /// in the application's status, which was written under them, may be deleted.
+    Dissolving,
 }
 
 enum Obstacle {

@@ -193,7 +193,12 @@ impl Executor<'_> {
         let Some(live) = observations.seen.get(key).map(|seen| &seen.live) else {
             return Ok(Done::Overtaken);
         };
-        if let Some(cause) = self.context.forbids(key) {
+        // Without its project an application can still stop its hooks, and finish a confirmed deletion.
+        if let Some(cause) = self
+            .context
+            .forbids(key)
+            .filter(|_| self.context.project.is_ok())
+        {
             return Ok(Done::Failed(cause));
         }
         if key.is_namespace() && live.traits.hook().is_none() {

@@ -37,6 +37,7 @@ impl Extraneous {
             if desired.declares(key)
                 || live.traits.hook().is_some()
                 || context.forbids(key).is_some()
+                || is_managed_namespace(context, key)
             {
                 continue;
             }
@@ -84,6 +85,14 @@ impl Extraneous {
             prunable.spared = Some(why.to_owned());
         }
     }
+}
+
+/// A Namespace that moves from the manifests to `managedNamespaceMetadata` has not left.
+fn is_managed_namespace(context: &Context, key: &Key) -> bool {
+    let spec = &context.spec;
+    key.is_namespace()
+        && key.name == spec.destination.namespace
+        && spec.sync_policy.managed_namespace_metadata.is_some()
 }
 
 /// Another application that declares this Namespace: by its last render, or by its status, which

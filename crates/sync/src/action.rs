@@ -70,7 +70,7 @@ pub enum Write {
 
 impl Live {
     /// How far this object has come as a hook. One with no health is done once it exists.
-    pub(crate) fn hook_phase(&self) -> (Phase, &str) {
+    pub fn hook_phase(&self) -> (Phase, &str) {
         match &self.health {
             Err(cause) => (Phase::Error, cause),
             Ok(None) => (Phase::Succeeded, ""),

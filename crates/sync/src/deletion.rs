@@ -1,14 +1,14 @@
-//! One step of deleting an application. Its finalizers are the only state.
+//! One step of deleting an application. Its finalizers are the only record of progress.
 
 use std::time::Duration;
 
 use jiff::Timestamp;
 use tiphys_manifest::Key;
-use tiphys_model::{Consent, Phase, Propagation, SyncOptions, names::*};
+use tiphys_model::{Consent, Phase, Propagation, SyncOptions, Time, names::*};
 
 use crate::{Action, Attempt, DeletePolicy, HookType, LiveObjects, Target, Write};
 
-/// How long after its creation a failed hook is left for people to read, before it runs again.
+/// How long a failed hook, and the report of it, are left for people to read, before it runs again.
 const FAILED_HOOK_PAUSE: Duration = Duration::from_secs(10);
 
 const CASCADE_FINALIZERS: [&str; 3] = [
@@ -29,6 +29,8 @@ pub struct Input<'a> {
     pub options: &'a SyncOptions,
     /// Someone has confirmed the deletion since it was asked for.
     pub confirmed: bool,
+    /// Since when the application has shown an error, such as a [`Next::HookFailed`].
+    pub error_since: Option<Time>,
     pub now: Timestamp,
 }
 
@@ -135,7 +137,8 @@ fn run_hooks(input: &Input, hook_type: HookType) -> Next {
             });
             continue;
         };
-        let retry_at = live.created.after(FAILED_HOOK_PAUSE);
+        let reported = input.error_since.unwrap_or(input.now.into());
+        let retry_at = reported.max(live.created).after(FAILED_HOOK_PAUSE);
         match live.hook_phase() {
             (Phase::Succeeded, _) if live.run == run && live.held => {}
             (Phase::Running, _) if live.run == run && live.held => wait(Next::Wait),

@@ -148,7 +148,9 @@ impl App {
 fn run(seed: u64, faults: Faults) -> Vec<(Key, bool, Option<String>)> {
     let mut random = Random(seed);
     let (mut app, mut cluster) = generate(&mut random);
-    let (mut confirmed, mut now) = (false, Timestamp::UNIX_EPOCH);
+    // Long after the hooks' creation, as when they take their time to fail.
+    let mut now = Timestamp::from_second(3600).unwrap();
+    let (mut confirmed, mut error_since, mut has_reported) = (false, None, false);
     for _ in 0..2000 {
         let next = step(&Input {
             attempt: &app.attempt,
@@ -158,9 +160,10 @@ fn run(seed: u64, faults: Faults) -> Vec<(Key, bool, Option<String>)> {
             deletable: &app.permitted,
             options: &SyncOptions::default(),
             confirmed,
+            error_since,
             now,
         });
-        // The finalizers are the only state, so all that a restart does is cut a step short.
+        // Nothing is kept in memory, so all that a restart does is cut a step short.
         let restarts = faults == Faults::Sometimes && random.one_in(3);
         match next {
             Next::Act(mut actions) => {
@@ -177,8 +180,11 @@ fn run(seed: u64, faults: Faults) -> Vec<(Key, bool, Option<String>)> {
                 app.finalizers.retain(|each| !done.contains(&each.as_str()))
             }
             Next::Confirm(_) => confirmed = true,
-            Next::HookFailed { retry_at, .. } => now = retry_at,
-            Next::RemoveFinalizers(_) | Next::Wait => {}
+            Next::HookFailed { retry_at, .. } => {
+                error_since.get_or_insert(now.into());
+                (now, has_reported) = (retry_at, true);
+            }
+            Next::RemoveFinalizers(_) | Next::Wait => error_since = None,
             Next::Done => assert!(app.finalizers.is_empty(), "{:?}", app.finalizers),
         }
         // With its last finalizer the application goes, and nothing more is done for it.
@@ -189,6 +195,11 @@ fn run(seed: u64, faults: Faults) -> Vec<(Key, bool, Option<String>)> {
                 cluster.runs
             );
             assert_eq!(app.highest_wave(&cluster), None);
+            assert_eq!(
+                has_reported,
+                cluster.runs.values().any(|run| run.0 > 1),
+                "a failure must be shown"
+            );
             return cluster.end_state();
         }
         cluster.tick(faults, &mut random);
