@@ -115,7 +115,12 @@ async fn a_newer_commit_replaces_a_sync_that_is_retrying_or_waiting_but_not_a_ru
         .await?;
 
     let hook = job("migrate").annotated(HOOK, "PreSync");
-    let running = world.push(&[deployment("web"), hook.clone().ending("Running")]);
+    let never = config_map("never", json!({}));
+    let running = world.push(&[
+        deployment("web"),
+        never.clone(),
+        hook.clone().ending("Running"),
+    ]);
     app.until(&world, "the hook runs", |app| {
         result(app, "migrate")["hookPhase"] == "Running"
     })
@@ -128,6 +133,7 @@ async fn a_newer_commit_replaces_a_sync_that_is_retrying_or_waiting_but_not_a_ru
         operation(&app.refresh(&world, "normal").await?)["syncResult"]["revision"],
         running
     );
+    let since = Timestamp::now();
     eventually("the hook is told to end", || async {
         let told = world
             .kubectl(&[
@@ -143,6 +149,12 @@ async fn a_newer_commit_replaces_a_sync_that_is_retrying_or_waiting_but_not_a_ru
     })
     .await?;
     app.settled(&world, &fixed).await?;
+    assert!(
+        world
+            .writes_since(since)?
+            .iter()
+            .all(|write| write.name != never["metadata"]["name"])
+    );
 
     app.patch(
         &world,

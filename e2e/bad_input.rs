@@ -24,7 +24,8 @@ async fn a_broken_source_names_its_cause_and_prunes_nothing() -> Result<()> {
     let since = Timestamp::now();
 
     let chart = "{apiVersion: v2, name: chart, version: 1.0.0}";
-    let faults: [(&[(&str, &str)], &[&str]); 7] = [
+    type Files<'a> = &'a [(&'a str, &'a str)];
+    let faults: [(Files, &[&str]); 7] = [
         (
             &[(
                 "app/second.yaml",

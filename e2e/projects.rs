@@ -121,7 +121,8 @@ async fn a_project_limits_sources_destinations_and_kinds() -> Result<()> {
         .await?;
     app.refresh(&world, "normal").await?;
     world.get(&team).await?;
-    app.delete(&world).await?;
+    app.patch(&world, json!({"spec": {"project": "default"}}))
+        .await?;
     world.until_gone(&team).await
 }
 

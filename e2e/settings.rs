@@ -32,6 +32,33 @@ async fn an_excluded_kind_is_left_alone_even_while_the_setting_is_mistyped() -> 
         .await?;
     app.settled(&world, &world.push(&[map("3"), secret("new")]))
         .await?;
+    world
+        .kubectl(&[
+            "--namespace",
+            &world.control,
+            "delete",
+            "configmap",
+            "argocd-cm",
+        ])
+        .await?;
+    eventually("the deletion is seen", || async {
+        world
+            .log()
+            .contains("argocd-cm is deleted")
+            .then_some(())
+            .ok_or(anyhow::anyhow!("not yet"))
+    })
+    .await?;
+    app.settled(&world, &world.push(&[map("4"), secret("new")]))
+        .await?;
+
+    let mistyped = config_map(
+        "argocd-cm",
+        json!({"resource.exclusions": "- {kinds: [Secret}"}),
+    );
+    world
+        .create(&mistyped.with(json!({"metadata": {"namespace": world.control}})))
+        .await?;
     // After a restart there are no last good settings, and defaults would prune.
     world.spawn()?;
     app.condition(

@@ -1,10 +1,9 @@
 //! `tiphys app`: commands on one Application, with the Kubernetes rights of whoever runs them.
 
 use anyhow::{Context, Result, bail};
-use jiff::Timestamp;
 use serde_json::json;
 use tiphys_cluster::{Connection, Patch, Resource};
-use tiphys_model::{Application, ConditionKind, Time, names::*};
+use tiphys_model::{Application, ConditionKind, names::*};
 
 use crate::actions;
 
@@ -92,7 +91,7 @@ async fn confirm_deletion(
         .operation_state
         .as_ref()
         .filter(|state| !state.phase.is_finished());
-    // It must not be older than what it confirms, even if this machine's clock is behind.
+    // The time of what is waiting, not this machine's: it confirms that, and nothing later.
     let asked = [
         hold.and_then(|hold| hold.last_transition_time),
         running.map(|state| state.started_at),
@@ -104,9 +103,8 @@ async fn confirm_deletion(
             metadata.name
         );
     };
-    let now = Time::from(Timestamp::now()).max(asked);
     let patch = Patch::Merge(
-        json!({"metadata": {"uid": metadata.uid, "annotations": {DELETION_APPROVED: now}}}),
+        json!({"metadata": {"uid": metadata.uid, "annotations": {DELETION_APPROVED: asked}}}),
     );
     connection
         .patch(
@@ -117,8 +115,15 @@ async fn confirm_deletion(
             ACTION_MANAGER,
         )
         .await?;
+    let waiting = status
+        .resources
+        .iter()
+        .filter(|each| each.requires_deletion_confirmation);
+    let doomed =
+        waiting.filter(|each| each.requires_pruning || metadata.deletion_timestamp.is_some());
+    let list: String = doomed.map(|each| format!("  {}\n", each.key())).collect();
     Ok(format!(
-        "Confirmed the deletions of {}/{}\n",
+        "Confirmed the deletions of {}/{}\n{list}",
         metadata.namespace, metadata.name
     ))
 }

@@ -23,7 +23,7 @@ use crate::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Wake<'a> {
     Application(&'a str),
-    /// The kinds that are served, or their schemas, have changed.
+    /// The kinds that are served or watched, or their schemas, have changed.
     Everyone,
 }
 
@@ -103,15 +103,18 @@ impl Cluster {
             .await;
     }
 
-    /// Waits until every kind has been listed, or has failed to be.
+    /// Waits until every kind has been listed, or has failed to be, and discovery has had the time
+    /// to catch up with the CRDs.
     pub async fn listed(&self) {
         self.discovered().await;
         let is_listed = |(): &()| {
-            self.index
+            let is_listing = self
+                .index
                 .read()
                 .kinds
                 .values()
-                .all(|kind| kind.state != State::Listing)
+                .any(|kind| kind.state == State::Listing);
+            !is_listing && (self.schema_epoch() > 0 || self.serves_every_crd())
         };
         let _ = self.progress.subscribe().wait_for(is_listed).await;
     }

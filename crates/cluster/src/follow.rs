@@ -1,7 +1,7 @@
 //! Keeping a cluster's catalog and index current: discovery, and one watch for each kind.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     sync::{Arc, atomic::Ordering},
     time::Duration,
 };
@@ -17,6 +17,8 @@ use crate::{
     watch::{Detail, Event, Watch},
 };
 
+const CRD_GROUP: &str = "apiextensions.k8s.io";
+const CRD_KIND: &str = "CustomResourceDefinition";
 /// Discovery trails a change to a CRD by a moment, so it is read after each of these pauses.
 const SETTLING: [Duration; 3] = [
     Duration::from_millis(100),
@@ -70,15 +72,22 @@ impl Cluster {
         }
     }
 
+    /// A server that is starting lists its CRDs before its discovery has them.
+    pub(crate) fn serves_every_crd(&self) -> bool {
+        let catalog = self.catalog();
+        let served: HashSet<String> = catalog
+            .preferred()
+            .map(|(_, resource)| crd_key(resource).name)
+            .collect();
+        let index = self.index.read();
+        let crds = index.kinds.get(&GroupKind::new(CRD_GROUP, CRD_KIND));
+        crds.into_iter()
+            .flat_map(|crds| crds.table.iter())
+            .all(|(name, _)| served.contains(table::split(name).1))
+    }
+
     fn has_crd(&self, resource: &Resource) -> bool {
-        let name = format!("{}.{}", resource.plural, resource.group);
-        let key = Key::new(
-            "apiextensions.k8s.io",
-            "CustomResourceDefinition",
-            "",
-            &name,
-        );
-        self.index.read().get(&key).is_some()
+        self.index.read().get(&crd_key(resource)).is_some()
     }
 
     fn adjust(
@@ -148,8 +157,8 @@ impl Cluster {
     }
 
     fn take(&self, kind: &GroupKind, detail: Detail, event: Event) {
-        let is_relist =
-            matches!(event, Event::ListEnds { .. }) && self.state_of(kind) != Some(State::Listing);
+        let is_relist = matches!(event, Event::ListEnds { .. })
+            && (self.state_of(kind) != Some(State::Listing) || !self.serves_every_crd());
         if defines_kinds(kind)
             && (is_relist || matches!(event, Event::Changed(_) | Event::Deleted(_)))
         {
@@ -205,6 +214,10 @@ impl Cluster {
         if self.state_of(kind).is_none_or(|old| old == state) {
             return;
         }
+        let was_current = self.state_of(kind) == Some(State::Current);
+        let failed = was_current
+            && matches!(state, State::Failed(crate::Error::Refused(_)))
+            && self.managed_kinds.borrow().contains(kind);
         // When the whole server is away, the watch of Applications says so once for all.
         if let State::Failed(error @ crate::Error::Refused(_)) = &state {
             tracing::warn!(%kind, %error, "cannot watch");
@@ -212,11 +225,23 @@ impl Cluster {
         if let Some(kind) = self.index.write().kinds.get_mut(kind) {
             kind.state = state;
         }
+        if failed {
+            // Those that wait for one of its objects must now ask for themselves.
+            (self.wake)(Wake::Everyone);
+        }
         self.progress.send_replace(());
     }
 }
 
+fn crd_key(resource: &Resource) -> Key {
+    Key::new(
+        CRD_GROUP,
+        CRD_KIND,
+        "",
+        &format!("{}.{}", resource.plural, resource.group),
+    )
+}
+
 fn defines_kinds(kind: &GroupKind) -> bool {
-    kind.is("apiextensions.k8s.io", "CustomResourceDefinition")
-        || kind.is("apiregistration.k8s.io", "APIService")
+    kind.is(CRD_GROUP, CRD_KIND) || kind.is("apiregistration.k8s.io", "APIService")
 }

@@ -169,6 +169,7 @@ impl Actor {
                 Some(deleted_at) => pass.delete(&prepared.loaded, deleted_at).await?,
                 None => pass.reconcile(&prepared.loaded).await?,
             }
+            pass.outlook.retry |= pass.memory.observations.has_unwatched;
             Ok(pass.outlook)
         };
         self.shared.gate.run(prepared.urgency, work).await

@@ -32,7 +32,7 @@ pub(crate) struct Report {
     /// The deletion guard holds `to_prune`.
     pub held: bool,
     pub census: Census,
-    /// Something could not be found out, or may change unseen: look again in a while.
+    /// Something could not be found out, and may be on another try.
     pub is_incomplete: bool,
 }
 
@@ -66,10 +66,6 @@ pub(crate) async fn compare(
     for (key, error) in &observations.errors {
         report.unknown(format!("cannot read {} objects: {error}", key.group_kind()));
     }
-    // No event will tell of a change to an object whose kind cannot be watched.
-    report.is_incomplete |= declared
-        .iter()
-        .any(|key| context.shared.cluster.is_unwatched(key));
     let rules = Ignore::check(&context.spec.ignore_differences);
     match (desired, rules) {
         (Some(desired), Ok(())) => {

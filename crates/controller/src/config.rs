@@ -104,8 +104,8 @@ impl Config {
     }
 }
 
-pub(crate) fn data(config_map: Option<Packed>) -> Data {
-    let data = config_map.and_then(|packed| packed.unpack().remove(&["data"]));
+pub(crate) fn data(config_map: &Packed) -> Data {
+    let data = config_map.unpack().remove(&["data"]);
     data.and_then(|data| serde_json::from_value(data).ok())
         .unwrap_or_default()
 }

@@ -7,7 +7,7 @@ use tiphys_cluster::{Cluster, Connection, Mirror, Resource, Scope, Wake};
 use tiphys_model::{
     instance_name,
     names::{GROUP, VERSION},
-    settings::{CONFIG_MAP, PARAMS_CONFIG_MAP, Settings},
+    settings::{CONFIG_MAP, Data, PARAMS_CONFIG_MAP, Settings},
 };
 use tiphys_policy::project::namespace_enabled;
 use tiphys_render::Renderer;
@@ -44,6 +44,9 @@ pub struct Controller {
     application_namespaces: Vec<String>,
     /// `argocd-cm` and `argocd-cmd-params-cm`.
     config_maps: [Arc<Mirror>; 2],
+    /// Their data as last seen. One that is deleted, as by uninstalling Argo CD, stays in force:
+    /// defaults could prune what its exclusions protected.
+    last_data: [Mutex<Data>; 2],
     /// What start-up is waiting for. `None` once applications are being reconciled.
     starting: Mutex<Option<String>>,
     actors: TaskTracker,
@@ -97,6 +100,7 @@ impl Controller {
                 cluster_info: Mutex::default(),
             }),
             application_namespaces,
+            last_data: Default::default(),
             starting: Mutex::new(Some("starting".into())),
             actors: TaskTracker::new(),
         }
@@ -214,12 +218,18 @@ impl Controller {
     /// Returns whether anything changed.
     fn load_settings(&self) -> bool {
         let shared = &self.shared;
-        let [config_map, params] = &self.config_maps;
-        let data = |mirror: &Mirror, name| config::data(mirror.get(&shared.namespace, name));
-        let mut parsed = Settings::parse(
-            &data(config_map, CONFIG_MAP),
-            &data(params, PARAMS_CONFIG_MAP),
-        );
+        let data = |index: usize, name| {
+            let mut last = self.last_data[index].lock();
+            match self.config_maps[index].get(&shared.namespace, name) {
+                Some(config_map) => *last = config::data(&config_map),
+                None if last.is_empty() => {}
+                None => {
+                    tracing::warn!("{name} is deleted; its settings stay in force until a restart")
+                }
+            }
+            last.clone()
+        };
+        let mut parsed = Settings::parse(&data(0, CONFIG_MAP), &data(1, PARAMS_CONFIG_MAP));
         match &mut parsed {
             Ok(_) if self.application_namespaces.is_empty() => {}
             Ok(settings) => settings
@@ -262,6 +272,7 @@ impl Controller {
     /// Wakes the application's task, starting one if need be.
     fn wake(&self, namespace: &str, name: &str, stop: &CancellationToken) {
         let shared = &self.shared;
+        shared.projects.review.notify_one();
         let instance = instance_name(namespace, name, &shared.namespace);
         if self.starting.lock().is_some()
             || !namespace_enabled(

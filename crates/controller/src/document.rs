@@ -71,6 +71,12 @@ impl Document {
                 .await
             {
                 Ok(saved) => {
+                    if theirs.is_some() {
+                        // Reading their change took the place of the watch's telling us of it.
+                        shared
+                            .registry
+                            .wake(&self.app.instance_name(&shared.namespace));
+                    }
                     shared.events.describe(&self.stored, &self.app);
                     let before = std::mem::replace(self, Self::new(saved)?);
                     return if before.app.spec == self.app.spec {

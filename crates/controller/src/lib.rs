@@ -7,6 +7,7 @@
 mod actor;
 mod apply;
 mod attempt;
+mod automate;
 mod compare;
 mod conditions;
 mod config;

@@ -34,6 +34,8 @@ pub(crate) struct Observations {
     pub errors: BTreeMap<Key, Error>,
     /// What dry runs, and our own applies, showed of objects that have yet to be observed again.
     pub memos: BTreeMap<Key, Memo>,
+    /// Some are of a kind whose changes go unreported, and must be asked for again in a while.
+    pub has_unwatched: bool,
     rules: Digest,
 }
 
@@ -61,6 +63,10 @@ impl Observations {
             .chain(remembered)
             .collect();
         others.retain(|key| !declared.contains(key) && !context.excludes(key));
+        self.has_unwatched = declared
+            .iter()
+            .chain(&others)
+            .any(|key| cluster.is_unwatched(key));
         let mut before = std::mem::take(&mut self.seen);
         self.errors.clear();
         for (key, is_declared) in declared

@@ -6,13 +6,9 @@ use jiff::Timestamp;
 use tiphys_cluster::Interest;
 use tiphys_manifest::Key;
 use tiphys_model::{
-    ConditionKind::*, Departure, HealthStatus, Operation, Phase, SyncCode, Time, names::*,
+    ConditionKind::*, Departure, HealthStatus, Operation, SyncCode, Time, names::*,
 };
-use tiphys_policy::{
-    automation::{self, Decision, Situation},
-    guard,
-    window::{self, Initiative},
-};
+use tiphys_policy::window::{self, Initiative};
 use tiphys_sync::{
     HookType,
     deletion::{hook_finalizers, is_for_hooks},
@@ -60,29 +56,29 @@ impl Pass<'_> {
         if self.running().is_none() {
             let report = self.assess(loaded).await;
             let requested = self.document.app.operation.clone();
-            let operation = self.automate(loaded, report.as_ref()).or(requested);
-            let Some(operation) = operation else {
+            let Some(operation) = self.automate(loaded, report.as_ref()).or(requested) else {
                 self.release_stray_hooks().await;
                 return self.save().await;
             };
             self.start(operation, report.as_ref()).await?;
+        } else if let Some(successor) = self.successor(loaded).await {
+            // Before the old operation is driven, or it would take one more step of the old commit.
+            let report = self.assess(loaded).await;
+            if self.supersede(&successor, report.as_ref()).await {
+                self.save().await?;
+                self.start(successor, report.as_ref()).await?;
+            }
         }
         self.drive().await?;
         let report = self.assess(loaded).await;
-        if let Some(successor) = self.supersede(loaded, report.as_ref()).await {
-            self.save().await?;
-            self.start(successor, report.as_ref()).await?;
-            self.wake_at(Some(Timestamp::now()));
-        } else if self.running().is_none() {
-            // The result is stored first, so that it can be seen, even if another sync is due.
-            if self.automate(loaded, report.as_ref()).is_some()
-                || self
-                    .memory
-                    .observations
-                    .seen
-                    .values()
-                    .any(|seen| seen.live.held)
-            {
+        if self.running().is_none() {
+            // The result is stored first, so that it can be seen, even if more is due.
+            let holds_hooks = self
+                .memory
+                .observations
+                .managed()
+                .any(|(_, seen)| seen.live.held);
+            if self.automate(loaded, report.as_ref()).is_some() || holds_hooks {
                 self.wake_at(Some(Timestamp::now()));
             }
         }
@@ -218,26 +214,6 @@ impl Pass<'_> {
         app.metadata.annotations.remove(REFRESH);
     }
 
-    /// A chart that renders differently each time has not changed until its revision has.
-    fn hooks_changed(&self, desired: &Desired) -> bool {
-        let app = &self.document.app;
-        let is_last_synced = app.status.history.last().is_some_and(|last| {
-            let synced = report::result(&app.spec, app.spec.all_sources(), &desired.revisions);
-            (&last.revision, &last.revisions, &last.source, &last.sources)
-                == (
-                    &synced.revision,
-                    &synced.revisions,
-                    &synced.source,
-                    &synced.sources,
-                )
-        });
-        let differs = |synced: &str| {
-            let current = desired.hooks_digest();
-            !current.is_empty() && current != synced
-        };
-        !is_last_synced && app.metadata.annotation(SYNCED_HOOKS).is_some_and(differs)
-    }
-
     /// An application has the finalizers for delete hooks exactly while it has such hooks.
     fn match_hook_finalizers(&mut self, desired: &Desired) {
         let declared = |hook_type: &HookType| {
@@ -261,112 +237,6 @@ impl Pass<'_> {
                 metadata.finalizers.push(finalizer.into());
             }
         }
-    }
-
-    /// The operation that automation wants to start now. Why it will not goes in a condition.
-    fn automate(&mut self, loaded: &Loaded, report: Option<&Report>) -> Option<Operation> {
-        let (Loaded::Desired(desired), Some(report)) = (loaded, report) else {
-            return None;
-        };
-        let hooks_changed = self.hooks_changed(desired);
-        if report.code == SyncCode::Unknown || (report.code == SyncCode::Synced && !hooks_changed) {
-            return None;
-        }
-        let app = &self.document.app;
-        let now = Timestamp::now();
-        let decision = automation::decide(&Situation {
-            app,
-            revisions: &desired.revisions,
-            to_apply: &report.to_apply,
-            to_prune: &report.to_prune,
-            is_empty: desired.resources().next().is_none(),
-            held: report.held,
-            confirmed_at: guard::confirmation(app),
-            hooks_changed,
-            last_was_terminated: app
-                .status
-                .operation_state
-                .as_ref()
-                .is_some_and(tiphys_sync::was_terminated),
-            departures: self.context.departures,
-            backoff: self.context.config.settings.self_heal,
-            now,
-        });
-        match decision {
-            Decision::Nothing => None,
-            Decision::Sync(operation) => self
-                .check_windows(Initiative::Automated, None)
-                .ok()
-                .map(|()| *operation),
-            Decision::WaitUntil(due) => {
-                self.wake_at(Some(due));
-                None
-            }
-            Decision::Refuse(why) => {
-                let Document { app, stored, .. } = &mut self.document;
-                let refusal =
-                    Conditions::of(SyncError, why).replacing(&stored.status.conditions, now.into());
-                app.status.conditions.extend(
-                    refusal
-                        .into_iter()
-                        .filter(|condition| condition.is(SyncError)),
-                );
-                None
-            }
-        }
-    }
-
-    /// Ends an automated operation that is waiting, if the application now wants something else,
-    /// and returns the operation that takes its place.
-    async fn supersede(&mut self, loaded: &Loaded, report: Option<&Report>) -> Option<Operation> {
-        let Loaded::Desired(desired) = loaded else {
-            return None;
-        };
-        let context = self.context;
-        let state = self
-            .running()
-            .filter(|state| state.operation.initiated_by.automated)?;
-        let runs_a_hook = !state.is_waiting_to_retry()
-            && state
-                .results()
-                .iter()
-                .any(|result| result.is_hook() && result.hook_phase == Some(Phase::Running));
-        if !context.departures.has(Departure::NewerCommitWins)
-            || context.spec.automated().is_none()
-            || runs_a_hook
-            || report?.code == SyncCode::Unknown
-        {
-            return None;
-        }
-        let mut state = state.clone();
-        let successor = automation::full_sync(&self.document.app, &desired.revisions);
-        let options = |operation: &Operation| {
-            operation
-                .sync
-                .as_ref()
-                .map(|request| request.sync_options.clone())
-        };
-        let is_same_content = self
-            .desired_of(&mut state)
-            .await
-            .is_ok_and(|syncing| syncing.digest() == desired.digest());
-        if (is_same_content && options(&successor) == options(&state.operation))
-            || self.check_windows(Initiative::Automated, None).is_err()
-        {
-            return None;
-        }
-        // A retry that refreshes may have moved past the commit that this pass began with.
-        if !desired.is_latest(context) {
-            return None;
-        }
-        let outcome = self
-            .stop(
-                &mut state,
-                &format!("superseded by a sync to {}", desired.revisions.join(", ")),
-            )
-            .await;
-        self.store(state, Some(outcome));
-        Some(successor)
     }
 
     /// With no operation, nothing waits for a hook's result, so no hook may stay held.

@@ -9,7 +9,7 @@ use tiphys_manifest::Object;
 use tiphys_model::{AppProject, names::*};
 use tokio::sync::Notify;
 
-const RETRY_PAUSE: Duration = Duration::from_secs(2);
+const REVIEW_PAUSE: Duration = Duration::from_secs(1);
 
 pub(crate) struct Projects {
     pub mirror: Arc<Mirror>,
@@ -105,6 +105,10 @@ impl Projects {
                 })
                 .cloned()
                 .collect();
+            if !leaving.is_empty() {
+                // Every change to an application signals, and a look reads them all.
+                tokio::time::sleep(REVIEW_PAUSE).await;
+            }
             for project in leaving {
                 let name = &project.metadata.name;
                 if applications
@@ -125,7 +129,6 @@ impl Projects {
                 {
                     Err(error) if !error.is_not_found() => {
                         tracing::warn!(project = name, %error, "cannot remove the finalizer");
-                        tokio::time::sleep(RETRY_PAUSE).await;
                         self.review.notify_one();
                     }
                     Err(_) => {}

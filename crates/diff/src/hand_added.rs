@@ -15,8 +15,14 @@ pub struct HandAdded {
     pub time: String,
 }
 
-/// Annotations by which people ask for something to happen, rather than describe a state.
-const REQUESTS: [&str; 6] = [
+/// Annotations by which people ask for something to happen or not to, rather than describe a state.
+/// Removing a `Prune=false` that someone set in a hurry would lose the very thing it protects.
+const REQUESTS: [&str; 11] = [
+    names::SYNC_OPTIONS,
+    names::COMPARE_OPTIONS,
+    names::HELM_RESOURCE_POLICY,
+    names::IGNORE_HEALTH_CHECK,
+    names::SKIP_RECONCILE,
     "kubectl.kubernetes.io/restartedAt",
     "kubernetes.io/change-cause",
     names::LAST_APPLIED,

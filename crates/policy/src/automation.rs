@@ -100,7 +100,10 @@ pub fn decide(situation: &Situation) -> Decision {
     request.auto_heal_attempts_count = earlier.auto_heal_attempts_count.max(0).saturating_add(1);
     if confirmation.is_some_and(|note| !last.operation.info.contains(&note)) {
         // Only the held deletions were asked for: not a rerun of hooks, nor an undoing of edits.
-        request.resources = to_prune.iter().map(ResourceSelection::of).collect();
+        // But if the sync failed, what replaces the old objects may not be there yet.
+        if last.phase == Phase::Succeeded {
+            request.resources = to_prune.iter().map(ResourceSelection::of).collect();
+        }
         request.auto_heal_attempts_count -= 1;
         return Decision::Sync(operation.into());
     }

@@ -1,5 +1,8 @@
 //! The deletion guard: when automation may not delete without a person's confirmation.
 
+use std::time::Duration;
+
+use jiff::Timestamp;
 use tiphys_manifest::Key;
 use tiphys_model::{Application, ConditionKind, Operation, Time};
 
@@ -7,6 +10,9 @@ use tiphys_model::{Application, ConditionKind, Operation, Time};
 const FREE_OBJECTS: usize = 10;
 /// Up to this many Applications may always go.
 const FREE_APPLICATIONS: usize = 3;
+
+/// How far ahead the clock of whoever confirms may be.
+const CLOCK_SKEW: Duration = Duration::from_secs(30);
 
 /// The name of the note by which an operation carries a confirmation.
 pub(crate) const CONFIRMED: &str = "Deletion confirmed";
@@ -41,10 +47,13 @@ fn held_since(app: &Application) -> Option<Time> {
 
 /// The confirmation of the hold that the application's status shows. One given before the hold
 /// began, or before what it holds last changed, was for something else.
-pub fn confirmation(app: &Application) -> Option<Time> {
+///
+/// One dated in the future would confirm every hold until then, so it counts only once it is due.
+pub fn confirmation(app: &Application, now: Timestamp) -> Option<Time> {
     let since = held_since(app)?;
-    app.deletion_approved_at()
-        .filter(|approved| *approved >= since)
+    app.deletion_approved_at().filter(|approved| {
+        *approved >= since && approved.timestamp() <= Time::from(now).after(CLOCK_SKEW)
+    })
 }
 
 pub fn is_confirmed(operation: &Operation) -> bool {

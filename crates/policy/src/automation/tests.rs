@@ -279,6 +279,13 @@ fn pruning_needs_consent() {
         ..case()
     };
     assert_eq!(confirmed.decide(), r#"sync ["old"] heal=0 retries=5"#);
+    let after_failure = Case {
+        held: true,
+        confirmed: true,
+        last: last("Failed", "new", 0),
+        ..case()
+    };
+    assert_eq!(after_failure.decide(), "sync [] heal=0 retries=5");
 }
 
 #[test]
@@ -320,12 +327,17 @@ fn the_guard_holds_over_half_and_more_than_ten_or_three_applications() {
     for (approved, counts) in [
         ("2025-12-31T23:59:59Z", false),
         (FINISHED, true),
+        ("2026-01-01T00:01:00Z", false),
         ("yes", false),
     ] {
         app.metadata.annotations.insert(
             tiphys_model::names::DELETION_APPROVED.into(),
             approved.into(),
         );
-        assert_eq!(guard::confirmation(&app).is_some(), counts, "{approved}");
+        assert_eq!(
+            guard::confirmation(&app, FINISHED.parse().unwrap()).is_some(),
+            counts,
+            "{approved}"
+        );
     }
 }
