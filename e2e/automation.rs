@@ -134,20 +134,7 @@ async fn a_newer_commit_replaces_a_sync_that_is_retrying_or_waiting_but_not_a_ru
         running
     );
     let since = Timestamp::now();
-    eventually("the hook is told to end", || async {
-        let told = world
-            .kubectl(&[
-                "annotate",
-                "pods",
-                "--selector=job-name=migrate",
-                "--overwrite",
-                "sandbox.tiphys.dev/outcome=Succeeded",
-            ])
-            .await?;
-        ensure!(told.contains("annotated"), "there is no Pod");
-        Ok(())
-    })
-    .await?;
+    world.tell_pods("job-name=migrate", "Succeeded").await?;
     app.settled(&world, &fixed).await?;
     assert!(
         world

@@ -138,6 +138,15 @@ async fn a_failing_repository_or_revision_affects_only_its_own_application() -> 
         .await?;
     app.settled(&world, &commit).await?;
     assert_eq!(hanging.requests(), 1);
+    // Nor does it keep its own application from a corrected URL.
+    let moved = App(from("-hanging-0", json!({})));
+    moved
+        .patch(
+            &world,
+            json!({"spec": {"source": {"repoURL": failing.url(), "path": "absent"}}}),
+        )
+        .await?;
+    moved.condition(&world, "ComparisonError", "absent").await?;
 
     failing.set_fault(Fault::Status(503));
     let down = app.condition(&world, "ComparisonError", "503").await?;

@@ -4,6 +4,7 @@
 
 mod support;
 
+mod accidents;
 mod automation;
 mod bad_input;
 mod commands;

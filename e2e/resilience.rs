@@ -23,21 +23,7 @@ async fn a_sync_killed_halfway_converges_after_a_restart() -> Result<()> {
     })
     .await?;
     world.kill()?;
-    let ready = [
-        "annotate",
-        "pods",
-        "--all",
-        "--overwrite",
-        "sandbox.tiphys.dev/outcome=Ready",
-    ];
-    eventually("the Pod is told to start", || async {
-        ensure!(
-            world.kubectl(&ready).await?.contains("annotated"),
-            "there is no Pod"
-        );
-        Ok(())
-    })
-    .await?;
+    world.tell_pods("app=gate", "Ready").await?;
     // Killed again as soon as the second wave is seen to be under way.
     world.spawn()?;
     world

@@ -63,28 +63,8 @@ async fn manual(world: &World, suffix: &str, objects: &[Value]) -> Result<App> {
     world.add(world.application(suffix, json!({}))).await
 }
 
-/// Gives the Pods with this label another outcome, once there are any.
-async fn end_pods(world: &World, label: &str, outcome: &str) -> Result<()> {
-    let annotation = format!("{}={outcome}", tiphys_sandbox::OUTCOME_ANNOTATION);
-    eventually(&format!("there is a Pod with {label}"), || async {
-        let printed = world
-            .kubectl(&[
-                "annotate",
-                "pods",
-                "--overwrite",
-                "--selector",
-                label,
-                &annotation,
-            ])
-            .await?;
-        ensure!(printed.contains("annotated"), "{printed}");
-        Ok(())
-    })
-    .await
-}
-
 async fn end_job(world: &World, name: &str, outcome: &str) -> Result<()> {
-    end_pods(world, &format!("job-name={name}"), outcome).await
+    world.tell_pods(&format!("job-name={name}"), outcome).await
 }
 
 fn message(app: &Value) -> &str {

@@ -266,6 +266,26 @@ impl World {
         .await
     }
 
+    /// Gives the Pods with this label another outcome, once there are any.
+    pub async fn tell_pods(&self, label: &str, outcome: &str) -> Result<()> {
+        let annotation = format!("{}={outcome}", tiphys_sandbox::OUTCOME_ANNOTATION);
+        eventually(&format!("there is a Pod with {label}"), || async {
+            let printed = self
+                .kubectl(&[
+                    "annotate",
+                    "pods",
+                    "--overwrite",
+                    "--selector",
+                    label,
+                    &annotation,
+                ])
+                .await?;
+            ensure!(printed.contains("annotated"), "{printed}");
+            Ok(())
+        })
+        .await
+    }
+
     /// Makes these the only manifests in the directory `app`, and returns the commit.
     pub fn push(&self, objects: &[Value]) -> String {
         self.push_to("app", objects)

@@ -39,7 +39,7 @@ async fn phases_run_in_order_and_hooks_are_deleted_only_at_the_end() -> Result<(
         story(&world, since)?,
         ["+runner", "+migrate", "+web", "+brief"]
     );
-    end_pods(&world, "app=web", "Ready").await?;
+    world.tell_pods("app=web", "Ready").await?;
     let stored = app.settled(&world, &commit).await?;
     assert_succeeded(&stored);
     let started: Timestamp = text(&operation(&stored)["startedAt"]).parse()?;

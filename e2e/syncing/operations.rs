@@ -255,7 +255,7 @@ async fn a_killed_sync_resumes_at_its_revision_and_runs_no_hook_twice() -> Resul
     until_recorded(&world, since, "+web").await?;
     world.kill()?;
     world.until_gone(&job("migrate")).await?;
-    end_pods(&world, "app=web", "Ready").await?;
+    world.tell_pods("app=web", "Ready").await?;
     world.start().await?;
     let stored = app.finished(&world).await?;
     assert_succeeded(&stored);

@@ -20,7 +20,7 @@ async fn prunes_go_in_reverse_each_in_its_mirrored_wave() -> Result<()> {
     let_go(&world, "top").await?;
     waiting_for(&world, &app, "healthy state of apps/Deployment/web").await?;
     assert_eq!(story(&world, since)?, ["-top", "+web"]);
-    end_pods(&world, "app=web", "Ready").await?;
+    world.tell_pods("app=web", "Ready").await?;
     assert_succeeded(&app.finished(&world).await?);
     assert_eq!(
         story(&world, since)?,

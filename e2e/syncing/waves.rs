@@ -53,7 +53,7 @@ async fn a_wave_waits_for_the_health_of_the_one_before_and_the_last_for_nothing(
         .await?;
     waiting_for(&world, &app, "healthy state of apps/Deployment/a-slow").await?;
     assert_eq!(standing(&world, &later).await?, NOTHING);
-    end_pods(&world, "app=a-slow", "Ready").await?;
+    world.tell_pods("app=a-slow", "Ready").await?;
     let stored = app.finished(&world).await?;
     assert_succeeded(&stored);
     assert!(is(&stored, "Synced", "Progressing"), "{stored}");

@@ -10,14 +10,13 @@ use futures::FutureExt;
 use jiff::Timestamp;
 use tiphys_cluster::Interest;
 use tiphys_manifest::Packed;
-use tiphys_model::{Application, names::*};
+use tiphys_model::{Application, Phase, names::*};
 use tiphys_policy::project::namespace_enabled;
 use tiphys_render::Cache;
 use tiphys_source::{Freshness, Watch};
 use tiphys_sync::deletion;
 
 use crate::{
-    conditions::Conditions,
     context::Context,
     desired::{Desired, Order},
     document::{Document, Interrupted},
@@ -146,7 +145,10 @@ impl Actor {
     }
 
     async fn pass(&self, stored: &Packed, memory: &mut Memory) -> Result<Outlook, Interrupted> {
-        let Some(prepared) = Box::pin(self.prepare(stored, memory)).await? else {
+        let prepared = self
+            .unless_changed(stored, Box::pin(self.prepare(stored, memory)))
+            .await?;
+        let Some(prepared) = prepared else {
             return Ok(Outlook::default());
         };
         let prepared = &prepared;
@@ -173,6 +175,29 @@ impl Actor {
             Ok(pass.outlook)
         };
         self.shared.gate.run(prepared.urgency, work).await
+    }
+
+    /// Gives up waiting for a slow repository when the application is edited, stopped or deleted.
+    async fn unless_changed<T>(
+        &self,
+        stored: &Packed,
+        mut work: impl Future<Output = Result<T, Interrupted>> + Unpin,
+    ) -> Result<T, Interrupted> {
+        let mut was_woken = false;
+        let result = loop {
+            tokio::select! {
+                biased;
+                result = &mut work => break result,
+                () = self.mailbox.wake.notified() => was_woken = true,
+            }
+            if self.stored().as_ref() != Some(stored) {
+                break Err(Interrupted::Changed);
+            }
+        };
+        if was_woken {
+            self.mailbox.wake.notify_one();
+        }
+        result
     }
 
     /// `None` if the application asks to be left alone.
@@ -210,8 +235,11 @@ impl Actor {
 
         let refusals = context.refusals(&app);
         self.poll(refusals.is_empty().then_some(&app), memory);
-        let loaded = if is_deleted && deletion::pending_hooks(&app.metadata.finalizers).is_none() {
-            Loaded::Refused(Conditions::default())
+        let is_stopping = state.is_some_and(|state| state.phase == Phase::Terminating);
+        let loaded = if is_stopping
+            || (is_deleted && deletion::pending_hooks(&app.metadata.finalizers).is_none())
+        {
+            Loaded::NotNeeded
         } else if !refusals.is_empty() {
             Loaded::Refused(refusals)
         } else {

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use tiphys_cluster::Effect;
 use tiphys_manifest::Key;
 use tiphys_model::{OperationState, Phase, ResourceResult, ResourceStatus, SyncRequest};
-use tiphys_policy::{guard, project};
+use tiphys_policy::project;
 use tiphys_render::Cache;
 use tiphys_source::Freshness;
 use tiphys_sync::{self as sync, Attempt, Next, Outcome};
@@ -17,8 +17,7 @@ use crate::{
     execute::{Executor, Repeats},
     hand_added::Removal,
     pass::Pass,
-    report,
-    sparing::Extraneous,
+    rehearsal, report, sparing,
     targets::Targets,
     verdict,
 };
@@ -143,7 +142,13 @@ impl Pass<'_> {
             if let Err(cause) = self.observe_targets(&targets, state).await {
                 return Ok(Some(Outcome::Error(cause)));
             }
-            let prunable = self.prunable(&desired, state, &request).all;
+            if desired.is_outdated(context) {
+                self.wake_at(Some(Timestamp::now()));
+                return Ok(None);
+            }
+            let (app, observations) = (&self.document.app, &self.memory.observations);
+            let prunable =
+                sparing::for_operation(context, app, &desired, observations, &state.operation);
             let input = sync::Input {
                 attempt: &attempt,
                 targets: &targets.list,
@@ -170,6 +175,13 @@ impl Pass<'_> {
                 Next::Act(actions) => {
                     if let Err(cause) = repeats.check(&actions) {
                         return Ok(Some(Outcome::Error(cause)));
+                    }
+                    let observations = &mut self.memory.observations;
+                    if let Some(why) =
+                        rehearsal::objection(&executor, &actions, state, observations).await
+                    {
+                        sync::postpone_prunes(&mut state.operation, why);
+                        continue;
                     }
                     let applies = actions
                         .iter()
@@ -198,7 +210,7 @@ impl Pass<'_> {
     }
 
     async fn checkpoint(&mut self, state: &mut OperationState) -> Result<(), Interrupted> {
-        self.document.app.status.operation_state = Some(state.clone());
+        report::set_operation(&mut self.document.app, state.clone());
         self.document.save(self.context.shared).await?;
         match self.document.stored.status.operation_state.clone() {
             // As stored: an older CRD may have dropped some of its fields.
@@ -344,32 +356,5 @@ impl Pass<'_> {
                 ))
             })
             .map_or(Ok(()), Err)
-    }
-
-    /// Automation is checked again here, since a retry may meet another revision or cluster than
-    /// the one it was decided on.
-    fn prunable(
-        &self,
-        desired: &Desired,
-        state: &OperationState,
-        request: &SyncRequest,
-    ) -> Extraneous {
-        let (context, observations) = (self.context, &self.memory.observations);
-        let mut extraneous =
-            Extraneous::find(context, desired, observations, &request.sync_options);
-        if state.operation.initiated_by.automated {
-            let may_empty = context
-                .spec
-                .automated()
-                .is_some_and(|automated| automated.allow_empty);
-            if desired.resources().next().is_none() && !may_empty {
-                extraneous.spare_doomed("it would leave the application empty");
-            } else if !guard::is_confirmed(&state.operation)
-                && extraneous.is_held(context, &self.document.app, observations)
-            {
-                extraneous.spare_doomed("held by the deletion guard");
-            }
-        }
-        extraneous
     }
 }

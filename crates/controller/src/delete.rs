@@ -129,6 +129,10 @@ impl Pass<'_> {
             (Some(pending), Loaded::Desired(desired)) => {
                 Targets::hooks(context, desired, &attempt, |each| each == pending)
             }
+            (Some(_), Loaded::NotNeeded) => {
+                self.wake_at(Some(Timestamp::now()));
+                return Ok(None);
+            }
             (Some(_), Loaded::Failed(failure)) => {
                 return Err(Obstacle::Failed(failure.message.clone()));
             }

@@ -6,7 +6,7 @@ use futures::{StreamExt, stream};
 use serde_json::json;
 use tiphys_cluster::{Cluster, Deletion, Effect, Error, Patch};
 use tiphys_manifest::Key;
-use tiphys_model::{Propagation, SyncOptions, names::HOOK_FINALIZER};
+use tiphys_model::{Departure, Propagation, SyncOptions, names::HOOK_FINALIZER};
 use tiphys_sync::{Action, Write};
 
 use crate::{
@@ -128,6 +128,14 @@ impl Executor<'_> {
         } else if self.needs_earlier_target(key, &target.version, observations) {
             return Done::Applied("would be created (dry run)".into(), None);
         }
+        // The project judged a kind that was not yet served by a scope that was only a guess.
+        let catalog = cluster.catalog();
+        if catalog
+            .resource(&key.group_kind(), "")
+            .is_ok_and(|resource| !resource.namespaced && !key.namespace.is_empty())
+        {
+            return Done::Overtaken;
+        }
         let live = match observations.seen.get(key) {
             Some(seen) => cluster.object(key, &seen.entry, &target.version).await,
             None => Ok(None),
@@ -201,8 +209,15 @@ impl Executor<'_> {
         {
             return Ok(Done::Failed(cause));
         }
-        if key.is_namespace() && live.traits.hook().is_none() {
-            sparing::await_other_renders(self.context).await;
+        if key.is_namespace()
+            && live.traits.hook().is_none()
+            && self.context.departures.has(Departure::KeepSharedNamespaces)
+        {
+            if !sparing::await_other_renders(self.context).await {
+                return Ok(Done::Failed(
+                    "other applications are still rendering, and may declare it".into(),
+                ));
+            }
             if sparing::declared_elsewhere(self.context, key).is_some() {
                 return Ok(Done::Overtaken);
             }

@@ -25,6 +25,7 @@ mod operate;
 mod pass;
 mod projects;
 mod registry;
+mod rehearsal;
 mod report;
 mod shared;
 mod sparing;

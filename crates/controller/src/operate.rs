@@ -15,6 +15,7 @@ use tiphys_sync::{self as sync, Attempt, Next, Outcome};
 
 use crate::{
     document::Interrupted,
+    events::Severity,
     execute::{Executor, Repeats},
     hand_added::Removal,
     pass::Pass,
@@ -46,7 +47,11 @@ impl Pass<'_> {
             .filter(|_| state.operation.initiated_by.automated)
         {
             let is_resolved = !request.all_sources().is_empty()
-                && request.all_revisions().len() == request.all_sources().len();
+                && request.all_revisions().len() == request.all_sources().len()
+                && request
+                    .all_revisions()
+                    .iter()
+                    .all(|id| id.len() == 40 && id.bytes().all(|byte| byte.is_ascii_hexdigit()));
             state.sync_result = is_resolved.then(|| {
                 report::result(
                     &self.context.spec,
@@ -70,17 +75,25 @@ impl Pass<'_> {
             }
             tokio::time::sleep(std::time::Duration::from_millis(100)).await;
         }
-        self.document
-            .app
-            .operation
-            .get_or_insert_with(|| state.operation.clone());
-        self.document.app.status.operation_state = Some(state);
+        report::set_operation(&mut self.document.app, state);
     }
 
     pub async fn drive(&mut self) -> Result<(), Interrupted> {
         let Some(mut state) = self.running().cloned() else {
             return Ok(());
         };
+        let app = &self.document.app;
+        if app
+            .operation
+            .as_ref()
+            .is_some_and(|asked| *asked != state.operation)
+        {
+            let message = "Another operation is running, so the change to .operation is dropped";
+            self.context
+                .shared
+                .events
+                .emit(app, "OperationRefused", Severity::Warning, message);
+        }
         let outcome = match self.reason_to_stop(&state) {
             Some(why) => Some(self.stop(&mut state, &why).await),
             None if self.may_proceed(&mut state) => Box::pin(self.attempt(&mut state)).await?,
@@ -114,10 +127,9 @@ impl Pass<'_> {
             }
         }
         if state.phase.is_finished() {
-            app.operation = None;
             self.memory.syncing = None;
         }
-        app.status.operation_state = Some(state);
+        report::set_operation(app, state);
     }
 
     fn reason_to_stop(&mut self, state: &OperationState) -> Option<String> {

@@ -30,6 +30,8 @@ pub(crate) enum Loaded {
     Failed(Failure),
     /// The spec or the project rules out even trying.
     Refused(Conditions),
+    /// The pass only stops an operation or deletes objects, which must work while Git is down.
+    NotNeeded,
 }
 
 pub(crate) struct Pass<'a> {
@@ -128,6 +130,10 @@ impl Pass<'_> {
                 conditions.add(ComparisonError, &failure.message);
                 self.outlook.retry |= failure.is_transient;
                 (None, &failure.revisions)
+            }
+            Loaded::NotNeeded => {
+                self.wake_at(Some(Timestamp::now()));
+                return None;
             }
             Loaded::Refused(refusals) => {
                 conditions.extend(refusals);

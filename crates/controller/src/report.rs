@@ -2,10 +2,17 @@
 
 use tiphys_model::{
     Application, ComparedTo, ConditionKind, HealthReport, HealthStatus, HistoryEntry,
-    OperationState, Source, SourceType, Spec, SyncCode, SyncResult, SyncStatus, Time,
+    OperationState, Phase, Source, SourceType, Spec, SyncCode, SyncResult, SyncStatus, Time,
 };
 
+use crate::conditions::abridged;
+
 const DEFAULT_HISTORY_LIMIT: i64 = 10;
+/// An object holds about 1.5 MiB. Past this much text, an operation's further messages are cut short.
+const MAX_RESULT_TEXT: usize = 128 << 10;
+const SHORT_MESSAGE: usize = 96;
+/// Of a finished operation, failures and hooks first. A running one needs them all to go on.
+const MAX_FINAL_RESULTS: usize = 2000;
 
 pub(crate) fn set_sync(app: &mut Application, code: SyncCode, revisions: &[String]) {
     let spec = &app.spec;
@@ -60,6 +67,31 @@ pub(crate) fn result(spec: &Spec, sources: &[Source], revisions: &[String]) -> S
         (result.source, result.revision) = (sources.first().cloned(), revisions.concat());
     }
     result
+}
+
+/// Stores the state, with `.operation` as it implies, and small enough for the object to be saved.
+pub(crate) fn set_operation(app: &mut Application, mut state: OperationState) {
+    let is_finished = state.phase.is_finished();
+    if let Some(SyncResult { resources, .. }) = &mut state.sync_result {
+        let mut budget = MAX_RESULT_TEXT;
+        for result in resources.iter_mut() {
+            if result.message.len() > budget {
+                result.message = abridged(&result.message, SHORT_MESSAGE);
+            }
+            budget = budget.saturating_sub(result.message.len());
+        }
+        if is_finished && resources.len() > MAX_FINAL_RESULTS {
+            resources.sort_by_key(|result| {
+                (
+                    !result.hook_phase.is_some_and(Phase::is_failure),
+                    !result.is_hook(),
+                )
+            });
+            resources.truncate(MAX_FINAL_RESULTS);
+        }
+    }
+    app.operation = (!is_finished).then(|| state.operation.clone());
+    app.status.operation_state = Some(state);
 }
 
 /// Why the last attempt to sync to these revisions failed, if it did, whether or not it is retried.
@@ -120,4 +152,43 @@ pub(crate) fn add_history(app: &mut Application, state: &OperationState) {
     )
     .unwrap_or(0);
     history.drain(..history.len().saturating_sub(limit));
+}
+
+#[cfg(test)]
+mod tests {
+    use tiphys_model::ResourceResult;
+
+    use super::*;
+
+    #[test]
+    fn the_result_of_a_huge_failed_sync_still_fits_an_object() {
+        let result = |number: usize| ResourceResult {
+            name: format!("object-{number}"),
+            message: "x".repeat(2048),
+            hook_phase: Some(if number == 9_999 {
+                Phase::Failed
+            } else {
+                Phase::Running
+            }),
+            ..ResourceResult::default()
+        };
+        let sync_result = Some(SyncResult {
+            resources: (0..10_000).map(result).collect(),
+            ..SyncResult::default()
+        });
+        let mut app = Application::default();
+        set_operation(
+            &mut app,
+            OperationState {
+                phase: Phase::Failed,
+                sync_result,
+                ..OperationState::default()
+            },
+        );
+        assert!(serde_json::to_vec(&app).unwrap().len() < 600 << 10);
+        assert_eq!(
+            app.status.operation_state.unwrap().results()[0].name,
+            "object-9999"
+        );
+    }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tiphys_manifest::{Key, Object};
-use tiphys_model::{Application, Consent, Departure, SyncOptions};
+use tiphys_model::{Application, Consent, Departure, Operation, SyncOptions};
 use tiphys_policy::guard;
 use tiphys_sync::Prunable;
 
@@ -35,15 +35,24 @@ impl Extraneous {
         for (key, seen) in observations.managed() {
             let live = &seen.live;
             if desired.declares(key)
+                // Tracking never marks one, but a chart may give it the tracking label.
+                || key.is_crd()
                 || live.traits.hook().is_some()
                 || context.forbids(key).is_some()
                 || is_managed_namespace(context, key)
             {
                 continue;
             }
-            let spared = if live.traits.keep && context.departures.has(Departure::KeepStopsPruning)
-            {
+            let is_on = |departure| context.departures.has(departure);
+            let spared = if live.traits.keep && is_on(Departure::KeepStopsPruning) {
                 Some("helm.sh/resource-policy is keep".to_owned())
+            } else if *key == context.key && is_on(Departure::DeletionGuard) {
+                Some("it is this application itself".to_owned())
+            } else if key.is_namespace()
+                && is_on(Departure::KeepSharedNamespaces)
+                && is_in_use(&key.name, desired)
+            {
+                Some("the source still puts objects in it".to_owned())
             } else {
                 declared_elsewhere(context, key)
                     .map(|other| format!("the application {other} declares it too"))
@@ -76,7 +85,7 @@ impl Extraneous {
             && guard::holds(app, &self.doomed, existing.map(|(key, _)| key))
     }
 
-    pub fn spare_doomed(&mut self, why: &str) {
+    fn spare_doomed(&mut self, why: &str) {
         for prunable in self
             .all
             .iter_mut()
@@ -85,6 +94,50 @@ impl Extraneous {
             prunable.spared = Some(why.to_owned());
         }
     }
+}
+
+/// What an operation may prune. Automation is checked again here, since a retry or a later wave may
+/// meet another revision, policy or cluster than the one it was decided on.
+pub(crate) fn for_operation(
+    context: &Context,
+    app: &Application,
+    desired: &Desired,
+    observations: &Observations,
+    operation: &Operation,
+) -> Vec<Prunable> {
+    let options = operation
+        .sync
+        .as_ref()
+        .map_or(context.options(), |request| &request.sync_options);
+    let mut extraneous = Extraneous::find(context, desired, observations, options);
+    let why = match context.spec.automated().filter(|automated| automated.prune) {
+        _ if !operation.initiated_by.automated => None,
+        None => Some("automated pruning has been turned off"),
+        // The guard could not count them.
+        Some(_) if !observations.errors.is_empty() => Some("some objects cannot be read"),
+        Some(automated) if !automated.allow_empty && desired.resources().next().is_none() => {
+            Some("it would leave the application empty")
+        }
+        Some(_)
+            if !guard::is_confirmed(operation)
+                && extraneous.is_held(context, app, observations) =>
+        {
+            Some("held by the deletion guard")
+        }
+        Some(_) => None,
+    };
+    why.into_iter().for_each(|why| extraneous.spare_doomed(why));
+    extraneous.all
+}
+
+/// By the application's own objects, or by those of a child that may have yet to be created.
+fn is_in_use(namespace: &str, desired: &Desired) -> bool {
+    let deploys_there =
+        |child: Object| child.str_at(&["spec", "destination", "namespace"]) == namespace;
+    desired.resources().any(|item| {
+        item.key.namespace == namespace
+            || (item.key.is_application() && deploys_there(item.manifest.object.unpack()))
+    })
 }
 
 /// A Namespace that moves from the manifests to `managedNamespaceMetadata` has not left.
@@ -131,9 +184,12 @@ pub(crate) fn declared_elsewhere(context: &Context, key: &Key) -> Option<String>
     rendered.map(Into::into).or_else(listed)
 }
 
-/// One commit may move a Namespace to another application, which must have had its say.
-pub(crate) async fn await_other_renders(context: &Context<'_>) {
+/// One commit may move a Namespace to another application, which must have had its say. Returns
+/// whether all have.
+pub(crate) async fn await_other_renders(context: &Context<'_>) -> bool {
     tokio::time::sleep(RENDER_HEAD_START).await;
     let mut rendering = context.shared.rendering.subscribe();
-    let _ = tokio::time::timeout(RENDER_PATIENCE, rendering.wait_for(|count| *count == 0)).await;
+    tokio::time::timeout(RENDER_PATIENCE, rendering.wait_for(|count| *count == 0))
+        .await
+        .is_ok()
 }

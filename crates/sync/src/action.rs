@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use tiphys_manifest::Key;
-use tiphys_model::{Health, HealthStatus, Phase, Propagation, Time};
+use tiphys_model::{Health, HealthStatus, Phase, Propagation, SyncRequest, Time};
 
 use crate::{HookType, Traits};
 
@@ -66,6 +66,37 @@ pub enum Action {
 pub enum Write {
     Merge,
     Replace,
+}
+
+impl Action {
+    /// The write of `targets[index]` that the request and the object's own options ask for.
+    pub fn apply(
+        index: usize,
+        target: &Target,
+        live: Option<&Live>,
+        request: &SyncRequest,
+        run: Option<String>,
+    ) -> Self {
+        // The live object's annotation counts too, as it does in Argo CD.
+        let asks = |option| {
+            target.traits.options.has(option)
+                || live.is_some_and(|live| live.traits.options.has(option))
+        };
+        let replace = !target.is_implied_namespace
+            && (request.sync_options.has("Replace=true") || asks("Replace=true"));
+        // Deleting either would take everything in it, or of it, along.
+        let is_container = target.key.is_namespace() || target.key.is_crd();
+        Self::Apply {
+            target: index,
+            write: if replace {
+                Write::Replace
+            } else {
+                Write::Merge
+            },
+            force: !is_container && (request.is_forced() || asks("Force=true")),
+            run,
+        }
+    }
 }
 
 impl Live {

@@ -8,6 +8,23 @@ use tiphys_model::{NameValue, Operation};
 use crate::Input;
 
 const NOTE: &str = "Prune waves";
+const POSTPONED: &str = "Pruning last";
+
+/// Has every remaining prune wait until all else is applied, as `PruneLast=true` does.
+pub fn postpone_prunes(operation: &mut Operation, why: String) {
+    operation.info.push(NameValue {
+        name: POSTPONED.into(),
+        value: why,
+    });
+}
+
+pub fn prunes_last(operation: &Operation) -> bool {
+    operation.info.iter().any(|note| note.name == POSTPONED)
+        || operation
+            .sync
+            .as_ref()
+            .is_some_and(|request| request.sync_options.has("PruneLast=true"))
+}
 
 pub(crate) fn noted(operation: &Operation) -> BTreeSet<i64> {
     let notes = operation.info.iter().filter(|note| note.name == NOTE);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tiphys_manifest::Key;
-use tiphys_model::{Operation, ResourceResult, SyncPhase, SyncRequest};
+use tiphys_model::{Operation, ResourceResult, SyncPhase};
 
 use crate::{HookType, Input, Live, Prunable, Target, order, prune_waves};
 
@@ -117,7 +117,7 @@ pub(crate) fn plan<'a>(input: &Input<'a>, operation: &Operation) -> Vec<Task<'a>
             });
         }
     }
-    reverse_prunes(&mut tasks, request, &prune_waves::all(input, operation));
+    reverse_prunes(&mut tasks, operation, &prune_waves::all(input, operation));
     pull_definitions_forward(&mut tasks);
     tasks.sort_by_key(|task| {
         (
@@ -132,7 +132,7 @@ pub(crate) fn plan<'a>(input: &Input<'a>, operation: &Operation) -> Vec<Task<'a>
 }
 
 /// What was created last goes first: prunes swap wave numbers among themselves.
-fn reverse_prunes(tasks: &mut [Task], request: &SyncRequest, waves: &BTreeSet<i64>) {
+fn reverse_prunes(tasks: &mut [Task], operation: &Operation, waves: &BTreeSet<i64>) {
     let mirror: BTreeMap<i64, i64> = waves
         .iter()
         .copied()
@@ -147,7 +147,7 @@ fn reverse_prunes(tasks: &mut [Task], request: &SyncRequest, waves: &BTreeSet<i6
         .fold(0, i64::max)
         .saturating_add(1);
     for task in tasks.iter_mut().filter(|task| task.is_prune()) {
-        let goes_last = request.sync_options.has("PruneLast=true")
+        let goes_last = prune_waves::prunes_last(operation)
             || task
                 .live
                 .is_some_and(|live| live.traits.options.has("PruneLast=true"));

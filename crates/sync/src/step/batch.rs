@@ -4,7 +4,7 @@ use tiphys_model::{Consent, Phase, ResultCode};
 
 use super::{NOT_APPLIED, Next, Prunable, Sync};
 use crate::{
-    Action, DeletePolicy, Write,
+    Action, DeletePolicy,
     task::{Task, Work},
 };
 
@@ -125,26 +125,12 @@ impl<'a> Sync<'a> {
                 .set(task, ResultCode::Synced, phase, NOT_APPLIED);
             return None;
         }
-        // The live object's annotation counts too, so that it can be set by hand for one sync.
-        let asks = |option| {
-            target.traits.options.has(option)
-                || task
-                    .live
-                    .is_some_and(|live| live.traits.options.has(option))
-        };
-        let replace =
-            !target.is_implied_namespace && (options.has("Replace=true") || asks("Replace=true"));
-        // Deleting either would take everything in it, or of it, along.
-        let is_container = target.key.is_namespace() || target.key.is_crd();
-        Some(Action::Apply {
-            target: index,
-            write: if replace {
-                Write::Replace
-            } else {
-                Write::Merge
-            },
-            force: !is_container && (self.request.is_forced() || asks("Force=true")),
-            run: self.run_of(task),
-        })
+        Some(Action::apply(
+            index,
+            target,
+            task.live,
+            self.request,
+            self.run_of(task),
+        ))
     }
 }
