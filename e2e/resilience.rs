@@ -4,7 +4,7 @@ use crate::support::*;
 
 #[tokio::test]
 async fn a_sync_killed_halfway_converges_after_a_restart() -> Result<()> {
-    let mut world = World::new("killed").await?;
+    let mut world = World::new("halfway").await?;
     let maps = |names: std::ops::Range<u32>, n: &str| {
         names
             .map(|name| config_map(&format!("map-{name:02}"), json!({"n": n})))

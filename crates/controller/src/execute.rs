@@ -272,13 +272,14 @@ impl Repeats {
             };
         }
         self.count += 1;
-        match actions.first() {
+        match actions.first().filter(|_| self.count > Self::LIMIT) {
             Some(
                 Action::Prune { key, .. } | Action::Delete { key, .. } | Action::Release { key },
-            ) if self.count > Self::LIMIT => {
-                Err(format!("{key} keeps changing, and cannot be removed"))
+            ) => Err(format!("{key} keeps changing, and cannot be removed")),
+            Some(Action::Apply { .. }) => {
+                Err("the cluster's kinds changed during the attempt".into())
             }
-            _ => Ok(()),
+            None => Ok(()),
         }
     }
 }
