@@ -18,7 +18,7 @@ pub(crate) struct Identity {
 
 impl Authority {
     pub(crate) fn generate() -> Result<Self> {
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         let mut params = CertificateParams::default();
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
@@ -50,10 +50,16 @@ impl Authority {
     }
 
     fn sign(&self, params: &CertificateParams) -> Result<Identity> {
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         Ok(Identity {
             certificate: params.signed_by(&key, &self.issuer)?,
             key,
         })
     }
+}
+
+/// The API server checks a client's certificate on every request, and P-256 is the curve for which
+/// Go is fast.
+fn new_key() -> Result<KeyPair> {
+    Ok(KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?)
 }

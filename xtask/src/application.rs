@@ -46,12 +46,15 @@ struct State {
 }
 
 impl Progress {
-    /// Synced and Healthy, by an operation that has succeeded and been cleared.
-    pub fn is_done(&self) -> bool {
+    /// By an operation that has succeeded and been cleared.
+    pub fn is_synced(&self) -> bool {
         self.status.sync.status == "Synced"
-            && self.status.health.status == "Healthy"
             && self.status.operation_state.phase == "Succeeded"
             && self.operation.is_none()
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.is_synced() && self.status.health.status == "Healthy"
     }
 
     /// One line that says why an Application is not done.

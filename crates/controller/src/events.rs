@@ -12,8 +12,8 @@ use crate::conditions::abridged;
 
 /// Events are a courtesy: when this many are waiting, more are only logged.
 const MAX_WAITING: usize = 4096;
-/// Past this many, so is all but warnings and the results of operations.
-const BACKLOG: usize = 32;
+/// Past this many in a minute, so is all but warnings. An Event costs the server as much as an apply.
+const NORMAL_PER_MINUTE: u32 = 300;
 /// Few, so that they take little from the applications' own requests.
 const CONCURRENCY: usize = 3;
 const MAX_MESSAGE: usize = 1024;
@@ -37,6 +37,8 @@ pub(crate) enum Severity {
 pub(crate) struct Events {
     sender: mpsc::Sender<Box<Event>>,
     receiver: Mutex<mpsc::Receiver<Box<Event>>>,
+    /// The present minute, and how many normal events it has had.
+    normal: parking_lot::Mutex<(i64, u32)>,
 }
 
 impl Default for Events {
@@ -45,6 +47,7 @@ impl Default for Events {
         Self {
             sender,
             receiver: Mutex::new(receiver),
+            normal: parking_lot::Mutex::default(),
         }
     }
 }
@@ -135,8 +138,7 @@ impl Events {
             reason,
             "{message}"
         );
-        let is_minor = severity == Severity::Normal && reason != "OperationCompleted";
-        if is_minor && MAX_WAITING - self.sender.capacity() > BACKLOG {
+        if severity == Severity::Normal && !self.has_room() {
             return;
         }
         let _ = self.sender.try_send(Box::new(Event {
@@ -148,6 +150,20 @@ impl Events {
             message: abridged(message, MAX_MESSAGE),
             at: Timestamp::now(),
         }));
+    }
+
+    fn has_room(&self) -> bool {
+        let minute = Timestamp::now().as_second() / 60;
+        let mut normal = self.normal.lock();
+        *normal = (
+            minute,
+            if normal.0 == minute {
+                normal.1.saturating_add(1)
+            } else {
+                1
+            },
+        );
+        normal.1 <= NORMAL_PER_MINUTE
     }
 
     /// Runs until dropped.

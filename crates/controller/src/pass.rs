@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use tiphys_cluster::Interest;
 use tiphys_manifest::Key;
 use tiphys_model::{
-    ConditionKind::*, Departure, HealthStatus, Operation, SyncCode, Time, names::*,
+    ConditionKind::*, Departure, HealthStatus, Operation, Status, SyncCode, Time, names::*,
 };
 use tiphys_policy::window::{self, Initiative};
 use tiphys_sync::{
@@ -98,6 +98,15 @@ impl Pass<'_> {
             .is_some_and(|request| !request.dry_run);
         if let Some(report) = report.filter(|report| is_real && self.has_census(report)) {
             report.census.record(&mut self.document.app);
+        }
+        let Document { app, stored, .. } = &mut self.document;
+        if stored.status.sync.is_none() {
+            // That a new application is OutOfSync is no news, and the server's cost of a write grows
+            // with its size. The comparison is stored when the sync ends or waits.
+            app.status = Status {
+                conditions: std::mem::take(&mut app.status.conditions),
+                ..stored.status.clone()
+            };
         }
         self.begin(operation).await;
         self.save().await

@@ -13,6 +13,10 @@ use std::{
 use anyhow::Result;
 use clap::Parser;
 
+/// Objects are parsed into many small allocations, at which this is much faster than glibc's.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Keeps Kubernetes clusters equal to Git, from Argo CD's own resources
 #[derive(Parser)]
 #[command(version)]

@@ -1,15 +1,19 @@
 //! The floor: a client that makes the writes of a first sync and does nothing else. It reads no
 //! Git, compares nothing, records no Events and does not wait for health.
 
-use anyhow::Result;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
-use kube::api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams, TypeMeta};
+use kube::api::{
+    ApiResource, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams, TypeMeta,
+};
 use kube::core::Request;
-use kube::{Client, Resource};
+use kube::{Api, Client, Resource};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
-use tiphys_sandbox::Timestamp;
+use tiphys_sandbox::{Timestamp, eventually};
 
 use super::{CONCURRENCY, workload};
 use crate::application;
@@ -19,6 +23,29 @@ pub async fn sync_all(client: &Client, apps: usize) -> Result<()> {
         .map(Ok)
         .try_for_each_concurrent(CONCURRENCY, |name| async move { sync(client, &name).await })
         .await
+}
+
+/// The moment by which the Deployment controller had seen every Deployment, before which no
+/// truthful status can say Healthy. The last one made is polled first, as that costs little.
+pub async fn await_health(client: &Client, apps: usize) -> Result<Instant> {
+    let kind = GroupVersionKind::gvk("apps", "v1", "Deployment");
+    let api: Api<DynamicObject> = Api::namespaced_with(
+        client.clone(),
+        workload::NAMESPACE,
+        &ApiResource::from_gvk(&kind),
+    );
+    let is_seen = |deployment: &DynamicObject| deployment.data["status"]["observedGeneration"] == 1;
+    let last = workload::names(apps).last().unwrap_or_default();
+    eventually("every Deployment is observed", || async {
+        ensure!(is_seen(&api.get(&last).await?), "{last} is not");
+        let asked = Instant::now();
+        ensure!(
+            api.list(&ListParams::default()).await?.iter().all(is_seen),
+            "some are not"
+        );
+        Ok(asked)
+    })
+    .await
 }
 
 async fn sync(client: &Client, name: &str) -> Result<()> {

@@ -24,7 +24,7 @@ use crate::application;
 use crate::build::{self, Profile};
 use crate::server::{self, Server};
 use observer::Observer;
-use report::{Phase, Report};
+use report::{Phase, Report, Times};
 use usage::Usage;
 
 const CONCURRENCY: usize = 16;
@@ -83,8 +83,7 @@ async fn measure(binary: &Path, apps: usize, hardware: String) -> Result<Report>
     let observer = Observer::new(cluster.client(), apps).await?;
     let start = Instant::now();
     let mut server = Server::start(&cluster, binary)?;
-    server.during(observer.all_done()).await?;
-    let first_sync = start.elapsed();
+    let first_sync = server.during(observer.all_done(start)).await?;
 
     eprintln!("Watching it idle");
     sleep(SETTLE).await;
@@ -114,15 +113,19 @@ async fn measure(binary: &Path, apps: usize, hardware: String) -> Result<Report>
     })
 }
 
-async fn time_floor(binary: &Path, repo: &Repo, apps: usize) -> Result<Duration> {
+async fn time_floor(binary: &Path, repo: &Repo, apps: usize) -> Result<Times> {
     let cluster = fresh_cluster(binary, repo, apps).await?;
     let observer = Observer::new(cluster.client(), apps).await?;
     let client = cluster.client_for("bare-client").await?;
     let start = Instant::now();
-    tokio::try_join!(floor::sync_all(&client, apps), observer.all_done())?;
-    let elapsed = start.elapsed();
+    let ((), Times { synced, .. }) =
+        tokio::try_join!(floor::sync_all(&client, apps), observer.all_done(start))?;
+    // Its own claim of health is made without looking.
+    let healthy = floor::await_health(&client, apps)
+        .await?
+        .duration_since(start);
     ensure_objects_exist(&cluster, apps).await?;
-    Ok(elapsed)
+    Ok(Times { synced, healthy })
 }
 
 /// A cluster with default settings and every Application created, none of them synced.

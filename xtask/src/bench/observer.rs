@@ -1,7 +1,7 @@
 //! Tells when every Application is done, by one watch, in the same way for both runs.
 
 use std::collections::HashMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use futures::TryStreamExt;
@@ -9,6 +9,7 @@ use kube::Client;
 use kube::api::{ListParams, WatchEvent, WatchParams};
 use kube::core::Request;
 
+use super::report::Times;
 use crate::application::{self, Progress};
 
 /// How long no Application may change before the run counts as stuck.
@@ -18,6 +19,7 @@ pub struct Observer {
     client: Client,
     version: String,
     apps: usize,
+    synced: usize,
     done: usize,
     latest: HashMap<String, Progress>,
 }
@@ -31,12 +33,15 @@ impl Observer {
             client,
             version: (list.metadata.resource_version).context("the list has no version")?,
             apps,
+            synced: 0,
             done: 0,
             latest: HashMap::new(),
         })
     }
 
-    pub async fn all_done(mut self) -> Result<()> {
+    /// How long after `start` all were Synced, and all were Healthy too.
+    pub async fn all_done(mut self, start: Instant) -> Result<Times> {
+        let mut all_synced = None;
         let client = self.client.clone();
         let applications = Request::new(application::api(client.clone()).resource_url());
         // The API server ends a watch that is old or slow; the next resumes where that left off.
@@ -54,8 +59,14 @@ impl Observer {
                     WatchEvent::Error(status) => bail!("watching Applications: {status}"),
                     WatchEvent::Bookmark(_) => {}
                 }
-                if self.done == self.apps {
-                    return Ok(());
+                if self.synced == self.apps {
+                    let synced = *all_synced.get_or_insert_with(|| start.elapsed());
+                    if self.done == self.apps {
+                        return Ok(Times {
+                            synced,
+                            healthy: start.elapsed(),
+                        });
+                    }
                 }
             }
         }
@@ -64,7 +75,9 @@ impl Observer {
     fn record(&mut self, app: Progress) {
         self.version.clone_from(&app.metadata.resource_version);
         self.done += usize::from(app.is_done());
+        self.synced += usize::from(app.is_synced());
         let before = self.latest.insert(app.metadata.name.clone(), app);
+        self.synced -= usize::from(before.as_ref().is_some_and(Progress::is_synced));
         self.done -= usize::from(before.is_some_and(|app| app.is_done()));
     }
 

@@ -19,24 +19,36 @@ pub struct Phase {
     pub usage: Usage,
 }
 
+/// From the start of a run.
+#[derive(Clone, Copy, Default)]
+pub struct Times {
+    pub synced: Duration,
+    pub healthy: Duration,
+}
+
 #[derive(Default)]
 pub struct Report {
     pub apps: usize,
     pub hardware: String,
-    pub floor: Duration,
-    pub first_sync: Duration,
+    pub floor: Times,
+    pub first_sync: Times,
     pub busy: Phase,
     pub idle: Phase,
 }
 
 impl Report {
     fn ratio(&self) -> f64 {
-        self.first_sync.div_duration_f64(self.floor)
+        self.first_sync.synced.div_duration_f64(self.floor.synced)
+    }
+
+    fn healthy_ratio(&self) -> f64 {
+        self.first_sync.healthy.div_duration_f64(self.floor.healthy)
     }
 
     pub fn missed_targets(&self) -> Vec<&'static str> {
         [
             ("first sync", self.ratio() <= MAX_RATIO),
+            ("health", self.healthy_ratio() <= MAX_RATIO),
             ("memory", self.idle.usage.peak_mib <= MAX_RESIDENT_MIB),
             ("idle writes", self.idle.writes.is_empty()),
         ]
@@ -53,7 +65,9 @@ impl Report {
 | Measure | Result | Target |
 |---|---|---|
 | Bare client: {floor_writes} writes, {CONCURRENCY} at a time | {floor:.1} s | |
-| Tiphys: first sync | {first_sync:.1} s, {ratio:.2}x the bare client | at most {MAX_RATIO}x |
+| Tiphys: all Synced | {first_sync:.1} s, {ratio:.2}x the bare client | at most {MAX_RATIO}x |
+| Bare client: until Kubernetes has seen every Deployment | {floor_healthy:.1} s | |
+| Tiphys: all Healthy | {healthy:.1} s, {healthy_ratio:.2}x the bare client | at most {MAX_RATIO}x |
 | First sync: writes | {busy_writes} | |
 | First sync: CPU time | {busy_cpu:.1} s | |
 | First sync: Git requests | {busy_git} | |
@@ -66,8 +80,11 @@ impl Report {
             objects = self.apps * 3,
             hardware = self.hardware,
             floor_writes = self.apps * 5,
-            floor = self.floor.as_secs_f64(),
-            first_sync = self.first_sync.as_secs_f64(),
+            floor = self.floor.synced.as_secs_f64(),
+            first_sync = self.first_sync.synced.as_secs_f64(),
+            floor_healthy = self.floor.healthy.as_secs_f64(),
+            healthy = self.first_sync.healthy.as_secs_f64(),
+            healthy_ratio = self.healthy_ratio(),
             ratio = self.ratio(),
             busy_writes = tally(&busy.writes),
             busy_cpu = busy.usage.cpu_seconds,
@@ -107,19 +124,24 @@ mod tests {
 
     #[test]
     fn each_target_is_missed_just_past_its_limit() {
+        let times = |synced, healthy| Times {
+            synced: Duration::from_secs(synced),
+            healthy: Duration::from_secs(healthy),
+        };
         let mut report = Report {
-            floor: Duration::from_secs(10),
-            first_sync: Duration::from_secs(20),
+            floor: times(10, 15),
+            first_sync: times(20, 30),
             ..Report::default()
         };
         report.idle.usage.peak_mib = 150.0;
         assert!(report.missed_targets().is_empty());
-        report.first_sync += Duration::from_millis(1);
+        report.first_sync.synced += Duration::from_millis(1);
+        report.first_sync.healthy += Duration::from_millis(1);
         report.idle.usage.peak_mib += 0.1;
         report.idle.writes.push(Write::default());
         assert_eq!(
             report.missed_targets(),
-            ["first sync", "memory", "idle writes"]
+            ["first sync", "health", "memory", "idle writes"]
         );
     }
 }
