@@ -180,3 +180,39 @@ async fn a_namespace_that_another_application_declares_is_not_deleted() -> Resul
     assert!(!story(&world, Timestamp::UNIX_EPOCH)?.contains(&"-moving-moved".into()));
     Ok(())
 }
+
+#[tokio::test]
+async fn only_a_foreground_prune_waits_for_dependents() -> Result<()> {
+    let world = World::new("dependents").await?;
+    let app = manual(
+        &world,
+        "",
+        &[map("foreground"), map("background"), map("stays")],
+    )
+    .await?;
+    sync(&world, &app, json!({})).await?;
+    world.push(&[map("stays")]);
+    for policy in ["foreground", "background"] {
+        let uid = world.get(&map(policy)).await?["metadata"]["uid"].take();
+        let owner = json!({"apiVersion": "v1", "kind": "ConfigMap", "name": policy, "uid": uid, "blockOwnerDeletion": true});
+        let metadata = json!({"ownerReferences": [owner], "finalizers": ["example.test/hold"]});
+        let dependent = map(&format!("of-{policy}")).with(json!({"metadata": metadata}));
+        world.create(&dependent).await?;
+        let request = json!({
+            "prune": true,
+            "resources": [{"kind": "ConfigMap", "name": policy}],
+            "syncOptions": [format!("PrunePropagationPolicy={policy}")],
+        });
+        sync(&world, &app, request).await?;
+        world
+            .until(&dependent, "the dependent is going", |live| {
+                live["metadata"]["deletionTimestamp"].is_string()
+            })
+            .await?;
+        assert_eq!(
+            world.live(&map(policy)).await?.is_some(),
+            policy == "foreground"
+        );
+    }
+    Ok(())
+}
