@@ -86,7 +86,7 @@ impl Cluster {
             .all(|(name, _)| served.contains(table::split(name).1))
     }
 
-    fn has_crd(&self, resource: &Resource) -> bool {
+    pub(crate) fn has_crd(&self, resource: &Resource) -> bool {
         self.index.read().get(&crd_key(resource)).is_some()
     }
 

@@ -7,6 +7,7 @@ use http::Method;
 use serde_json::{Value, json};
 use tiphys_manifest::{GroupKind, Key, Object};
 use tiphys_model::{Propagation, names::APPLY_MANAGER};
+use tokio::time::{Instant, sleep};
 
 use crate::{
     Cluster, Entry, Error, Patch, Resource,
@@ -14,6 +15,9 @@ use crate::{
     table::{self, Origin},
     watch::{Detail, METADATA},
 };
+
+const SCHEMA_PATIENCE: Duration = Duration::from_secs(15);
+const SCHEMA_POLL: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
@@ -228,21 +232,44 @@ impl Cluster {
         }
     }
 
-    /// Lends the OpenAPI v3 document of the object's group and version.
+    /// Lends the OpenAPI v3 document of the object's group and version. A new CRD's kind is served a
+    /// moment before its schema is published, so that is waited for.
     pub async fn with_openapi<T>(
         &self,
         object: &Object,
         read: impl FnOnce(&Value) -> T,
     ) -> Result<T, Error> {
-        let path = self
-            .resource(&object.group_kind(), object.version())?
-            .api_path();
-        let _turn = self.openapi_turn.lock().await;
-        let document = self
-            .connection
-            .send(&Request::get(format!("/openapi/v3/{path}"), JSON))
-            .await?
-            .object()?;
-        Ok(read(document.value()))
+        let resource = self.resource(&object.group_kind(), object.version())?;
+        let request = Request::get(format!("/openapi/v3/{}", resource.api_path()), JSON);
+        let deadline = Instant::now() + SCHEMA_PATIENCE;
+        loop {
+            let turn = self.openapi_turn.lock().await;
+            let document = self
+                .connection
+                .send(&request)
+                .await
+                .and_then(|reply| reply.object());
+            let is_published = document
+                .as_ref()
+                .is_ok_and(|document| describes(document, &resource));
+            if is_published || !self.has_crd(&resource) || Instant::now() > deadline {
+                return Ok(read(document?.value()));
+            }
+            drop((document, turn));
+            sleep(SCHEMA_POLL).await;
+        }
     }
+}
+
+fn describes(openapi: &Object, resource: &Resource) -> bool {
+    let identity =
+        json!({"group": resource.group, "version": resource.version, "kind": resource.kind});
+    let schemas = openapi
+        .at(&["components", "schemas"])
+        .as_object()
+        .into_iter()
+        .flatten();
+    schemas
+        .filter_map(|(_, schema)| schema["x-kubernetes-group-version-kind"].as_array())
+        .any(|kinds| kinds.contains(&identity))
 }

@@ -153,6 +153,31 @@ async fn the_index_follows_owners_and_keeps_only_what_is_needed() -> Result<()> 
     );
     assert_eq!(wakes(), 1);
 
+    // A kind's schema can be had as soon as the kind is served.
+    for group in ["a.example.test", "b.example.test", "c.example.test"] {
+        let version = json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object"}}});
+        let crd = json!({
+            "apiVersion": "apiextensions.k8s.io/v1",
+            "kind": "CustomResourceDefinition",
+            "metadata": {"name": format!("widgets.{group}")},
+            "spec": {"group": group, "scope": "Cluster", "names": {"kind": "Widget", "plural": "widgets"}, "versions": [version]},
+        });
+        cluster.apply(&Object::new(crd), Effect::Real).await?;
+        let widget = Object::new(json!({"apiVersion": format!("{group}/v1"), "kind": "Widget"}));
+        cluster
+            .await_kind(
+                &widget.group_kind(),
+                "v1",
+                std::time::Duration::from_secs(60),
+            )
+            .await;
+        assert!(
+            cluster
+                .with_openapi(&widget, |openapi| openapi.to_string().contains("Widget"))
+                .await?
+        );
+    }
+
     // A delete hits only the object that was observed, as it was observed.
     let deletion = |uid, resource_version| Deletion {
         uid,
