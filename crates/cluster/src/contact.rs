@@ -61,6 +61,16 @@ impl Connection {
         Err(Error::Config(cause))
     }
 
+    /// `/api` waits in the server's queues, and `/readyz` for etcd. Neither meets a webhook.
+    pub(crate) async fn is_responsive(&self) -> bool {
+        let (queued, ready) = futures::join!(self.ask("/api"), self.ask("/readyz"));
+        let is_answered = |reply: Result<Object, Error>| match reply {
+            Ok(_) => true,
+            Err(error) => error.code().is_some_and(|code| code != 429),
+        };
+        is_answered(queued) && is_answered(ready)
+    }
+
     /// Returns when a probe fails.
     async fn monitor(&self) -> Error {
         let probes = &self.route.probes;

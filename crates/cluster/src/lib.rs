@@ -14,6 +14,7 @@ mod index;
 mod logs;
 mod metrics;
 mod mirror;
+mod pace;
 mod pool;
 mod provider;
 mod reach;

@@ -17,6 +17,7 @@ use tokio::{
 use crate::{
     Access, Error, Term,
     access::{Identity, Login},
+    pace::Pace,
     pool::Pool,
     provider::Provider,
 };
@@ -37,6 +38,7 @@ pub(crate) struct Route {
     /// While it is set, requests end with it at once.
     pub outage: watch::Sender<Option<Error>>,
     pub probes: Probes,
+    pub pace: Pace,
 }
 
 /// Lets a request that has failed ask whether the whole server has.
@@ -58,6 +60,7 @@ impl Route {
             pools: Mutex::default(),
             outage: watch::Sender::default(),
             probes: Probes::default(),
+            pace: Pace::default(),
         }
     }
 

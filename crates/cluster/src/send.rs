@@ -6,6 +6,8 @@ use bytes::Bytes;
 use http::{Response, StatusCode, header};
 use http_body_util::{BodyExt, Limited};
 use kube::client::Body;
+use serde::de::IgnoredAny;
+use tokio::time::{Instant, timeout};
 
 use crate::{
     Connection, Error,
@@ -29,23 +31,28 @@ enum Reading {
 
 impl Connection {
     pub(crate) async fn send(&self, request: &Request) -> Result<Reply, Error> {
-        let reply = async {
-            let response = self.succeed(request, Reading::Whole).await?;
-            let warnings = response.headers().get_all(header::WARNING).iter();
-            let warnings = warnings
-                .filter_map(|warning| warning_text(warning.as_bytes()))
-                .collect();
-            Ok(Reply {
-                body: Self::read(response, TIME_LIMIT).await?,
-                warnings,
-            })
-        };
+        // Each try queues again, so that those refused together do not return together.
+        let reply = repeated(|is_last| async move {
+            let Ok(place) = timeout(TIME_LIMIT, self.route.pace.enter()).await else {
+                let seconds = TIME_LIMIT.as_secs();
+                return Err(Error::Unreachable(format!(
+                    "it is so busy that this request had no turn within {seconds} s"
+                )));
+            };
+            let exchange = Box::pin(self.try_whole(request, is_last));
+            place.during(exchange, || self.is_responsive()).await
+        });
         self.route.unless_cut(Box::pin(reply)).await
+    }
+
+    /// How many requests it may have under way now, watches and logs aside.
+    pub fn request_limit(&self) -> usize {
+        self.route.pace.limit()
     }
 
     /// A successful response whose body is still to come.
     pub(crate) async fn open(&self, request: &Request) -> Result<Response<Body>, Error> {
-        let response = self.succeed(request, Reading::InPieces);
+        let response = repeated(|is_last| self.try_once(request, Reading::InPieces, is_last));
         self.route.unless_cut(Box::pin(response)).await
     }
 
@@ -74,30 +81,49 @@ impl Connection {
         (http.body(Body::from(request.body.clone()))).map_err(|error| Error::unreachable(&error))
     }
 
-    async fn succeed(&self, request: &Request, reading: Reading) -> Result<Response<Body>, Error> {
-        let mut tries = 1;
-        loop {
-            let http = || self.http(request, reading);
-            let measured = self.measure(request);
-            let response = self.route.exchange(http, TIME_LIMIT).await;
-            measured(&response);
-            let response = response?;
-            let status = response.status();
-            if status.is_success() {
-                return Ok(response);
-            }
-            let asked = response
-                .headers()
-                .get(header::RETRY_AFTER)
-                .and_then(|value| value.to_str().ok()?.parse().ok());
-            let body = Self::read(response, TIME_LIMIT).await?;
-            if status != StatusCode::TOO_MANY_REQUESTS || tries == MAX_THROTTLED_TRIES {
-                return Err(Error::from_reply(status.as_u16(), &body));
-            }
-            let pause = asked.unwrap_or(1).min(MAX_THROTTLED_PAUSE);
-            tokio::time::sleep(Duration::from_secs(pause)).await;
-            tries += 1;
+    async fn try_whole(&self, request: &Request, is_last: bool) -> Result<Option<Reply>, Error> {
+        let Some(response) = self.try_once(request, Reading::Whole, is_last).await? else {
+            return Ok(None);
+        };
+        let warnings = response.headers().get_all(header::WARNING).iter();
+        let warnings = warnings
+            .filter_map(|warning| warning_text(warning.as_bytes()))
+            .collect();
+        let body = Self::read(response, TIME_LIMIT).await?;
+        Ok(Some(Reply { body, warnings }))
+    }
+
+    /// `None` once it has waited for as long as a server with too many requests has asked.
+    async fn try_once(
+        &self,
+        request: &Request,
+        reading: Reading,
+        is_last: bool,
+    ) -> Result<Option<Response<Body>>, Error> {
+        let http = || self.http(request, reading);
+        let (measured, sent) = (self.measure(request), Instant::now());
+        let response = self.route.exchange(http, TIME_LIMIT).await;
+        measured(&response);
+        let response = response?;
+        let status = response.status();
+        if status.is_success() {
+            return Ok(Some(response));
         }
+        let asked = response
+            .headers()
+            .get(header::RETRY_AFTER)
+            .and_then(|value| value.to_str().ok()?.parse().ok());
+        let body = Self::read(response, TIME_LIMIT).await?;
+        if status != StatusCode::TOO_MANY_REQUESTS || is_last {
+            return Err(Error::from_reply(status.as_u16(), &body));
+        }
+        // A `Status` is about one kind or object. The server's own limits answer in plain text.
+        if serde_json::from_slice::<IgnoredAny>(&body).is_err() {
+            self.route.pace.refused(sent);
+        }
+        let pause = asked.unwrap_or(1).min(MAX_THROTTLED_PAUSE);
+        tokio::time::sleep(Duration::from_secs(pause)).await;
+        Ok(None)
     }
 
     pub(crate) async fn read(response: Response<Body>, limit: Duration) -> Result<Bytes, Error> {
@@ -118,6 +144,20 @@ impl Connection {
             Ok(_) => Ok(plain.into()),
             Err(error) => Err(Error::Unreadable(error.to_string())),
         }
+    }
+}
+
+/// Until it has a result. Each try is told whether it is the last, which must have one.
+async fn repeated<T, F>(attempt: impl Fn(bool) -> F) -> Result<T, Error>
+where
+    F: Future<Output = Result<Option<T>, Error>>,
+{
+    let mut tries = 1;
+    loop {
+        if let Some(result) = attempt(tries == MAX_THROTTLED_TRIES).await? {
+            return Ok(result);
+        }
+        tries += 1;
     }
 }
 

@@ -103,6 +103,8 @@ metrics! {
         "The time since a kind of the cluster was last listed, or -1.";
     CLUSTER_EVENTS = Counter, "argocd_cluster_events_total" [server group kind]
         "Changes that a cluster's watches have told of.";
+    CLUSTER_REQUEST_LIMIT = Gauge, "tiphys_cluster_request_limit" [server]
+        "How many requests a cluster is sent at a time. It falls while the cluster is overloaded.";
 
     GIT_REQUESTS = Counter, "argocd_git_request_total" [repo request_type]
         "Listings of refs (ls-remote) and fetches.";

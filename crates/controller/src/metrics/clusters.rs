@@ -60,6 +60,8 @@ impl Controller {
         scrape.add(&CLUSTER_KINDS, &[server], kinds as f64);
         scrape.add(&CLUSTER_OBJECTS, &[server], objects as f64);
         scrape.add(&CLUSTER_AGE, &[server], age as f64);
+        let limit = index.connection().request_limit();
+        scrape.add(&CLUSTER_REQUEST_LIMIT, &[server], limit as f64);
         index.report_events(scrape, server);
     }
 }

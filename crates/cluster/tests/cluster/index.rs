@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use kube::config::{KubeConfigOptions, Kubeconfig};
 use parking_lot::Mutex;
 use serde_json::json;
 use tiphys_cluster::{Cluster, Connection, Deletion, Effect, Interest, Lens, Wake};
@@ -49,10 +48,7 @@ async fn the_index_follows_owners_and_keeps_only_what_is_needed() -> Result<()> 
         .kubectl(&["create", "--filename=-"], &secrets.to_string())
         .await?;
 
-    let file = Kubeconfig::read_from(sandbox.kubeconfig())?;
-    let mut config =
-        kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await?;
-    config.proxy_url = None;
+    let config = super::config(sandbox.kubeconfig()).await?;
     let (lens, woken) = (
         Arc::new(ByLabel::default()),
         Arc::new(Mutex::new(Vec::new())),
