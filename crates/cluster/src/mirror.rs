@@ -12,8 +12,9 @@ use crate::{
     watch::{Detail, Event, Watch},
 };
 
-/// A subscriber that falls further behind is told that it has, and holds no memory.
-const MAX_UNREAD: usize = 4096;
+/// A subscriber that falls further behind is told that it has. The room is taken in advance.
+const MAX_UNREAD: usize = 128;
+const MAX_UNREAD_OF_MANY: usize = 4096;
 
 pub struct Mirror {
     connection: Connection,
@@ -22,6 +23,7 @@ pub struct Mirror {
     table: Mutex<Table<Packed>>,
     /// `None` until there is something to say; then whether the copy is being kept up.
     state: watch::Sender<Option<Result<(), Error>>>,
+    max_unread: usize,
     changes: std::sync::OnceLock<broadcast::Sender<Arc<str>>>,
     versions: std::sync::OnceLock<broadcast::Sender<Version>>,
 }
@@ -46,6 +48,20 @@ pub enum News {
 
 impl Mirror {
     pub fn new(connection: Connection, resource: Resource, scope: Scope) -> Arc<Self> {
+        Self::with_room(connection, resource, scope, MAX_UNREAD)
+    }
+
+    /// For a kind of which thousands may change at once.
+    pub fn of_many(connection: Connection, resource: Resource, scope: Scope) -> Arc<Self> {
+        Self::with_room(connection, resource, scope, MAX_UNREAD_OF_MANY)
+    }
+
+    fn with_room(
+        connection: Connection,
+        resource: Resource,
+        scope: Scope,
+        max_unread: usize,
+    ) -> Arc<Self> {
         let (scope, state) = (watch::Sender::new(scope), watch::Sender::new(None));
         Arc::new(Self {
             connection,
@@ -53,6 +69,7 @@ impl Mirror {
             scope,
             table: Mutex::default(),
             state,
+            max_unread,
             changes: Default::default(),
             versions: Default::default(),
         })
@@ -96,13 +113,13 @@ impl Mirror {
     pub fn subscribe(&self) -> broadcast::Receiver<Arc<str>> {
         let sender = self
             .changes
-            .get_or_init(|| broadcast::Sender::new(MAX_UNREAD));
+            .get_or_init(|| broadcast::Sender::new(self.max_unread));
         sender.subscribe()
     }
 
     /// Every version from now on, in the server's order, however short its life.
     pub fn versions(&self) -> broadcast::Receiver<Version> {
-        let sender = (self.versions).get_or_init(|| broadcast::Sender::new(MAX_UNREAD));
+        let sender = (self.versions).get_or_init(|| broadcast::Sender::new(self.max_unread));
         sender.subscribe()
     }
 

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use futures::StreamExt;
+use futures::{FutureExt, StreamExt};
 use parking_lot::{Mutex, RwLock};
 use tiphys_cluster::{Cluster, Connection, Mirror, Resource, Scope};
 use tiphys_model::{
@@ -98,7 +98,7 @@ impl Controller {
         Self {
             config_maps: [CONFIG_MAP, PARAMS_CONFIG_MAP].map(config_map),
             shared: Arc::new(Shared {
-                applications: Mirror::new(
+                applications: Mirror::of_many(
                     connection.clone(),
                     Resource::namespaced(GROUP, VERSION, "Application", "applications"),
                     scope(""),
@@ -356,11 +356,9 @@ impl Controller {
                 name: name.into(),
                 instance,
             };
-            let arrived = self.arrivals.ended();
-            let run = async move {
-                arrived.await;
-                actor.run(hold).await;
-            };
+            // Boxed, since each future around another would hold a copy of it.
+            let (arrived, run) = (Box::pin(self.arrivals.ended()), Box::pin(actor.run(hold)));
+            let run = arrived.then(|()| run);
             self.actors
                 .spawn(stop.clone().run_until_cancelled_owned(run));
         }

@@ -138,14 +138,14 @@ impl Load<'_> {
                 all.push(None);
                 continue;
             }
-            let request = Request {
+            let request = &mut Request {
                 source: source.clone(),
                 revision: snapshot.revision().into(),
                 refs: refs.clone(),
                 was_plugin: self.were_plugins.get(index) == Some(&true),
                 ..common.clone()
             };
-            all.push(Some(self.tree(&snapshot.tree(), request, used).await?));
+            all.push(Some(self.supplying(&snapshot.tree(), request, used).await?));
         }
         used.retain(|input| input.snapshot.is_some());
         Ok(all)
@@ -158,16 +158,22 @@ impl Load<'_> {
         mut request: Request,
         used: &mut Vec<RemoteInput>,
     ) -> Result<Arc<Rendered>, Error> {
+        self.supplying(tree, &mut request, used).await
+    }
+
+    async fn supplying(
+        &self,
+        tree: &Tree,
+        request: &mut Request,
+        used: &mut Vec<RemoteInput>,
+    ) -> Result<Arc<Rendered>, Error> {
         for _ in 0..=MAX_DEPTH {
-            let outcome = self.renderer.render(tree, &request, self.cache).await;
+            let outcome = self.renderer.render(tree, request, self.cache).await;
             let wants = match outcome.as_ref().err().and_then(Error::lack) {
                 Some(Lack::Remotes(wants)) => wants,
                 Some(Lack::Tool(release)) => {
                     let (toolbox, trust) = (self.renderer.toolbox(), self.access.anonymous());
-                    toolbox
-                        .install(release, &trust)
-                        .await
-                        .map_err(Error::transient)?;
+                    (Box::pin(toolbox.install(release, &trust)).await).map_err(Error::transient)?;
                     continue;
                 }
                 Some(Lack::Files | Lack::Renderer | Lack::Secret) | None => return outcome,

@@ -54,8 +54,8 @@ type Planning<T> = fn(&Tree, &Request, &Programs) -> Result<T, Error>;
 type Outcome = Result<Arc<Rendered>, Error>;
 
 enum Work {
-    Plan(Plan),
-    Plugin(plugin::Job),
+    Plan(Box<Plan>),
+    Plugin(Box<plugin::Job>),
 }
 
 /// Cheap to clone.
@@ -116,10 +116,10 @@ impl Renderer {
 
     /// A caller who gives up cancels nothing for the others. A local tree is never cached.
     pub async fn render(&self, tree: &Tree, request: &Request, cache: Cache) -> Outcome {
-        if let Some(job) = self.plugin(tree, request).await? {
-            return self
-                .through_cache(job.key, Work::Plugin(job), request, cache)
-                .await;
+        // Thousands may wait in here, so what only some of them need is boxed.
+        if let Some(job) = Box::pin(self.plugin(tree, request)).await? {
+            let (key, work) = (job.key, Work::Plugin(Box::new(job)));
+            return self.through_cache(key, work, request, cache).await;
         }
         if let Some(outcome) = (cache == Cache::Use)
             .then(|| self.try_render(tree, request))
@@ -128,12 +128,16 @@ impl Renderer {
             return outcome;
         }
         let Some(id) = self.id(tree, request) else {
-            let plan = self.plan(tree, request, Plan::new).await?;
-            return self.run(plan, &request.cluster, Lane::Quick).await;
+            let uncached = async {
+                let plan = self.plan(tree, request, Plan::new).await?;
+                self.run(Box::new(plan), &request.cluster, Lane::Quick)
+                    .await
+            };
+            return Box::pin(uncached).await;
         };
         let planned = self.plan(tree, request, |tree, request, programs| {
             let plan = Plan::new(tree, request, programs)?;
-            plan.recipe().map(|recipe| (plan, recipe))
+            plan.recipe().map(|recipe| (Box::new(plan), recipe))
         });
         let planned = planned.await;
         let recipe = planned.as_ref().map(|(_, recipe)| *recipe);
@@ -279,9 +283,9 @@ impl Renderer {
             let planned = self.plan_once(tree, request, work).await;
             match planned.as_ref().err().and_then(Error::lack) {
                 Some(Lack::Files) => {
-                    tree.complete(&[]).await?;
+                    Box::pin(tree.complete(&[])).await?;
                     for other in request.other_trees() {
-                        other.complete(&[]).await?;
+                        Box::pin(other.complete(&[])).await?;
                     }
                 }
                 _ => return planned,
@@ -338,7 +342,7 @@ impl Renderer {
                 // A sidecar has limits of its own, and its memory is not ours.
                 Work::Plugin(job) => {
                     inner.state.lock().counters.renders += 1;
-                    let rendered = job.run(&inner.plugins).await;
+                    let rendered = Box::pin(job.run(&inner.plugins)).await;
                     rendered
                         .map(Arc::new)
                         .map_err(|error| renderer.blame(error))
@@ -350,25 +354,25 @@ impl Renderer {
         running
     }
 
-    async fn run(&self, plan: Plan, cluster: &ClusterInfo, lane: Lane) -> Outcome {
-        plan.complete().await?;
-        let Plan { inputs, job } = plan;
+    async fn run(&self, plan: Box<Plan>, cluster: &ClusterInfo, lane: Lane) -> Outcome {
+        Box::pin(plan.complete()).await?;
         self.0.state.lock().counters.renders += 1;
-        let rendered = match job {
-            Job::Directory(job) if !job.runs_jsonnet() => {
-                let _permit = self.0.parsing.acquire().await;
-                job.run(inputs, &self.0.options).await
-            }
-            job => {
-                let run = async {
-                    match job {
-                        Job::Directory(job) => job.run(inputs, &self.0.options).await,
-                        Job::Tool(job) => job.run(inputs, cluster, &self.0.options).await,
-                    }
-                };
-                let place = self.0.tools.enter(lane).await;
-                place.hold(run).await
-            }
+        let is_parsed = matches!(&plan.job, Job::Directory(job) if !job.runs_jsonnet());
+        // Made only in its turn, so that a long queue holds little memory.
+        let run = move || {
+            Box::pin(async move {
+                let Plan { inputs, job } = *plan;
+                match job {
+                    Job::Directory(job) => job.run(inputs, &self.0.options).await,
+                    Job::Tool(job) => job.run(inputs, cluster, &self.0.options).await,
+                }
+            })
+        };
+        let rendered = if is_parsed {
+            let _permit = self.0.parsing.acquire().await;
+            run().await
+        } else {
+            self.0.tools.enter(lane).await.hold(run()).await
         };
         rendered.map(Arc::new)
     }

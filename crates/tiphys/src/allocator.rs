@@ -8,19 +8,33 @@ use std::{
     time::{Duration, Instant},
 };
 
+use rustix::time::{ClockId, clock_gettime};
+
 /// Objects are parsed into many small allocations, at which this is much faster than glibc's.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const PERIOD: Duration = Duration::from_secs(2);
+/// Releasing walks the heap, which is worth it only once the process has used this much CPU.
+const WORK: Duration = Duration::from_millis(20);
 
 /// For the calling thread's heap, at most once in a period.
 pub fn release() {
-    thread_local!(static LAST: Cell<Instant> = Cell::new(Instant::now()));
-    if LAST.get().elapsed() >= PERIOD {
-        LAST.set(Instant::now());
-        mimalloc::collect(true);
+    thread_local! {
+        static ASKED: Cell<Instant> = Cell::new(Instant::now());
+        static USED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
     }
+    if ASKED.get().elapsed() >= PERIOD {
+        ASKED.set(Instant::now());
+        if cpu_time() >= USED.get() + WORK {
+            mimalloc::collect(true);
+            USED.set(cpu_time());
+        }
+    }
+}
+
+fn cpu_time() -> Duration {
+    Duration::try_from(clock_gettime(ClockId::ProcessCPUTime)).unwrap_or_default()
 }
 
 /// For the main thread, which is not one of the runtime's workers.

@@ -3,6 +3,7 @@
 use std::{path::PathBuf, sync::Arc};
 
 use anyhow::Result;
+use futures::{FutureExt, StreamExt, future::LocalBoxFuture, stream::FuturesUnordered};
 use rustix::process::{Resource, getrlimit, setrlimit};
 use tiphys_cluster::Connection;
 use tiphys_controller::{Controller, Options, Part};
@@ -182,24 +183,34 @@ impl Serve {
             }
         };
         let (sets, images) = (service.sets.reconcile(), service.images.reconcile());
-        tokio::join!(
-            controller.run_as(part, &stop),
-            stop.run_until_cancelled(use_store),
-            stop.run_until_cancelled(service.run()),
-            run_if(loops.application_sets, "--application-sets", sets, &stop),
-            run_if(loops.notifications, "--notifications", notify, &stop),
-            run_if(loops.image_updates, "--image-updates", images, &stop),
-            server.run()
-        );
+        // Unlike `join!`, this polls only the loop that was woken.
+        let all = FuturesUnordered::from_iter([
+            controller.run_as(part, &stop).boxed_local(),
+            until(&stop, use_store.boxed_local()),
+            until(&stop, service.run().boxed_local()),
+            server.run().boxed_local(),
+        ]);
+        for (is_on, flag, work) in [
+            (
+                loops.application_sets,
+                "--application-sets",
+                sets.boxed_local(),
+            ),
+            (loops.notifications, "--notifications", notify.boxed_local()),
+            (loops.image_updates, "--image-updates", images.boxed_local()),
+        ] {
+            match is_on {
+                true => all.push(until(&stop, work)),
+                false => tracing::info!("{flag} is false, so that loop does not run"),
+            }
+        }
+        all.count().await;
         Ok(())
     }
 }
 
-async fn run_if(is_on: bool, flag: &str, work: impl Future<Output = ()>, stop: &CancellationToken) {
-    match is_on {
-        true => _ = stop.run_until_cancelled(work).await,
-        false => tracing::info!("{flag} is false, so that loop does not run"),
-    }
+fn until<'a>(stop: &'a CancellationToken, work: LocalBoxFuture<'a, ()>) -> LocalBoxFuture<'a, ()> {
+    stop.run_until_cancelled(work).map(drop).boxed_local()
 }
 
 /// Each watch of each cluster is a connection, and the usual soft limit is 1,024.

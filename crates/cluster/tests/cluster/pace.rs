@@ -39,7 +39,8 @@ async fn an_overloaded_server_gets_fewer_requests_and_none_is_lost() -> Result<(
     })
     .await?;
 
-    let metadata = json!({"generateName": "burst-", "namespace": "default", "labels": {"in": "burst"}});
+    let metadata =
+        json!({"generateName": "burst-", "namespace": "default", "labels": {"in": "burst"}});
     let map = Object::new(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}));
     try_join_all((0..200).map(|_| connection.create(&maps, &map, "test"))).await?;
     assert!(connection.request_limit() < 64);

@@ -52,19 +52,17 @@ impl Actor {
         memory.settle(&context, &app);
         let refresh = app.metadata.annotation(REFRESH);
         let state = app.status.operation_state.as_ref();
-        let is_requested =
-            app.operation.is_some() && state.is_none_or(|state| state.phase.is_finished());
+        let has_operation = app.operation.is_some();
+        let is_requested = has_operation && state.is_none_or(|state| state.phase.is_finished());
         let is_deleted = app.metadata.deletion_timestamp.is_some();
-        let is_manual = app
-            .operation
-            .as_ref()
-            .is_some_and(|operation| !operation.initiated_by.automated);
+        let is_manual =
+            (app.operation.as_ref()).is_some_and(|operation| !operation.initiated_by.automated);
         let is_awaited = refresh.is_some() || is_manual || is_deleted;
         let mut urgency = Urgency::Routine;
 
         let refusals = context.refusals(&app);
-        if refusals.is_empty() || is_deleted || app.operation.is_some() {
-            context.place.connect(&self.shared).await;
+        if refusals.is_empty() || is_deleted || has_operation {
+            Box::pin(context.place.connect(&self.shared)).await;
             memory.hold(&context);
         } else {
             memory.release(&self.instance);
@@ -92,7 +90,7 @@ impl Actor {
         if awaited.is_empty() || is_stopping {
             memory.head = None;
         } else {
-            context.place.connect(&self.shared).await;
+            Box::pin(context.place.connect(&self.shared)).await;
             (awaited_inputs, retry) =
                 Box::pin(memory.load_head(&context, awaited, freshness)).await;
         }
@@ -113,6 +111,8 @@ impl Actor {
             if cache == Cache::Bypass {
                 memory.observations = Observations::default();
             }
+            // Every application may wait here at once.
+            drop((app, own_sources, remotes));
             let _counted = context.place.link.count_render();
             let order = context.order(freshness, cache);
             let loaded = Desired::load(&context, order, &[&memory.desired]).await;
@@ -132,9 +132,7 @@ impl Actor {
                         Some(before) if before.digest() != desired.digest() => {
                             urgency = Urgency::Urgent;
                         }
-                        Some(before)
-                            if before.revisions != desired.revisions && app.operation.is_none() =>
-                        {
+                        Some(before) if before.revisions != desired.revisions && !has_operation => {
                             urgency = Urgency::Bystander;
                         }
                         _ => {}
@@ -144,7 +142,7 @@ impl Actor {
                         self.shared.share_declared(&self.instance);
                     }
                     memory.desired = Some(desired.clone()).filter(|_| !is_deleted);
-                    if app.operation.is_none() || is_requested {
+                    if !has_operation || is_requested {
                         memory.declare(&context, std::iter::empty());
                     }
                     Loaded::Desired(desired)
