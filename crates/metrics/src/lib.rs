@@ -23,6 +23,7 @@ use std::{
 
 pub use app::{App, Request};
 pub use labels::{LabelKeys, normalized_repository, without_login};
+pub use process::cpu_seconds;
 pub use record::*;
 pub use scrape::{CONTENT_TYPE, Scrape};
 pub use trace::{Span, start_tracing};

@@ -13,19 +13,19 @@ static STARTED_AT: LazyLock<Option<f64>> = LazyLock::new(|| {
     Some(boot + seconds(&read("/proc/self/stat"), 22)?)
 });
 
+/// Without that of its children.
+pub fn cpu_seconds() -> Option<f64> {
+    let stat = read("/proc/self/stat");
+    Some(seconds(&stat, 14)? + seconds(&stat, 15)?)
+}
+
 pub(crate) fn report(scrape: &mut Scrape) {
-    let (stat, status) = (read("/proc/self/stat"), read("/proc/self/status"));
+    let status = read("/proc/self/status");
     let bytes = |name| number_after(&status, name).map(|kibibytes| kibibytes * 1024.0);
     let files = fs::read_dir("/proc/self/fd").map(|all| all.count() as f64);
     let limit = number_after(&read("/proc/self/limits"), "Max open files");
     for (metric, number) in [
-        (
-            &CPU,
-            [14, 15]
-                .map(|field| seconds(&stat, field))
-                .into_iter()
-                .sum(),
-        ),
+        (&CPU, cpu_seconds()),
         (&RESIDENT, bytes("VmRSS:")),
         (&VIRTUAL, bytes("VmSize:")),
         (&OPEN_FILES, files.ok()),

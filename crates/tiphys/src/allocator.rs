@@ -8,33 +8,28 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rustix::time::{ClockId, clock_gettime};
-
 /// Objects are parsed into many small allocations, at which this is much faster than glibc's.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const PERIOD: Duration = Duration::from_secs(2);
-/// Releasing walks the heap, which is worth it only once the process has used this much CPU.
-const WORK: Duration = Duration::from_millis(20);
+/// Releasing walks the heap, which is worth it only once the process has worked for this long.
+const WORK_SECONDS: f64 = 0.02;
 
 /// For the calling thread's heap, at most once in a period.
 pub fn release() {
     thread_local! {
         static ASKED: Cell<Instant> = Cell::new(Instant::now());
-        static USED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+        static USED: Cell<f64> = const { Cell::new(0.0) };
     }
     if ASKED.get().elapsed() >= PERIOD {
         ASKED.set(Instant::now());
-        if cpu_time() >= USED.get() + WORK {
+        let used = tiphys_metrics::cpu_seconds();
+        if used.is_none_or(|used| used >= USED.get() + WORK_SECONDS) {
             mimalloc::collect(true);
-            USED.set(cpu_time());
+            USED.set(used.unwrap_or_default());
         }
     }
-}
-
-fn cpu_time() -> Duration {
-    Duration::try_from(clock_gettime(ClockId::ProcessCPUTime)).unwrap_or_default()
 }
 
 /// For the main thread, which is not one of the runtime's workers.
