@@ -13,8 +13,10 @@ fn main() -> Result<(), Box<dyn Error>> {
             let entry = entry?;
             let name = entry.file_name().to_string_lossy().into_owned();
             if entry.file_type()?.is_file() && !name.starts_with('.') {
-                let (name, path) = (format!("{dir}{name}"), entry.path().canonicalize()?);
-                rows.push(format!("({name:?}, include_str!({path:?})),\n"));
+                // No absolute path, since several checkouts may share one target directory.
+                let (name, path) = (format!("{dir}{name}"), format!("/{CHART}/{dir}{name}"));
+                let path = format!("concat!(env!(\"CARGO_MANIFEST_DIR\"), {path:?})");
+                rows.push(format!("({name:?}, include_str!({path})),\n"));
             }
         }
     }
