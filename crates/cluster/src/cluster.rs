@@ -16,6 +16,7 @@ use tokio::sync::{Notify, Semaphore, watch};
 
 use crate::{
     Catalog, Connection, Entry, Error, Interest, Lens, Node, Reach, Topic,
+    body::Body,
     index::{Concerned, Index, State},
     table::{self, Origin},
     watch::Detail,
@@ -259,7 +260,7 @@ impl Cluster {
         let object = self.get(key, "").await?;
         Ok(object.map(|object| {
             Arc::new(Entry {
-                body: Some(object.pack()),
+                body: Some(Body::of(&object)),
                 ..Entry::summary(&object, &*lens)
             })
         }))
@@ -273,7 +274,7 @@ impl Cluster {
         entry: &Entry,
         version: &str,
     ) -> Result<Option<Object>, Error> {
-        match entry.body.as_ref().map(|body| body.unpack()) {
+        match entry.object() {
             Some(object) if version.is_empty() || object.version() == version => Ok(Some(object)),
             _ => self.get(key, version).await,
         }
@@ -292,7 +293,7 @@ impl Cluster {
         if detail == Detail::Whole
             && (entry.managed_by().is_some() || self.index.read().is_declared(&key))
         {
-            entry.body = Some(object.pack());
+            entry.body = Some(Body::of(object));
         }
         let concerned =
             self.index

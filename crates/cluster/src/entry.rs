@@ -1,7 +1,9 @@
 //! What the index keeps of one object.
 
-use tiphys_manifest::{GroupKind, Object, Packed};
+use tiphys_manifest::{GroupKind, Object};
 use tiphys_model::{Health, Time};
+
+use crate::body::Body;
 
 /// How the index reads objects, and which kinds it looks at.
 pub trait Lens: Send + Sync {
@@ -37,7 +39,7 @@ pub struct Entry {
     /// Only of a Pod.
     pub images: Box<[Box<str>]>,
     /// The whole object, kept only while an application tracks or declares it.
-    pub(crate) body: Option<Packed>,
+    pub(crate) body: Option<Body>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -97,7 +99,7 @@ impl Entry {
 
     /// The whole object, if it is kept.
     pub fn object(&self) -> Option<Object> {
-        self.body.as_ref().map(Packed::unpack)
+        self.body.as_ref()?.object()
     }
 
     /// The application that may prune it. What has an owner is its owner's to delete.

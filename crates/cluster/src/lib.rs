@@ -3,6 +3,7 @@
 //! Nothing here knows what an Application is beyond a name that a [`Lens`] finds on objects.
 
 mod access;
+mod body;
 mod cluster;
 mod connection;
 mod contact;

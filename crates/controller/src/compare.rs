@@ -147,7 +147,7 @@ impl Report {
             key,
             &item.version,
             &item.traits,
-            observations.seen.get(key),
+            observations.seen.get(key).map(|seen| &**seen),
         );
         status.status = Some(if is_forbidden {
             SyncCode::Unknown

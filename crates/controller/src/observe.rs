@@ -29,7 +29,8 @@ pub(crate) struct Seen {
 
 #[derive(Default)]
 pub(crate) struct Observations {
-    pub seen: BTreeMap<Key, Seen>,
+    /// Boxed, since even a map of one has room for eleven.
+    pub seen: BTreeMap<Key, Box<Seen>>,
     /// The objects of which it is not known whether they exist.
     pub errors: BTreeMap<Key, Error>,
     /// What dry runs, and our own applies, showed of objects that have yet to be observed again.
@@ -100,7 +101,8 @@ impl Observations {
     }
 
     pub fn managed(&self) -> impl Iterator<Item = (&Key, &Seen)> + Clone {
-        self.seen.iter().filter(|(_, seen)| seen.is_managed)
+        let all = self.seen.iter().map(|(key, seen)| (key, &**seen));
+        all.filter(|(_, seen)| seen.is_managed)
     }
 
     pub fn first_error(&self) -> Option<String> {
@@ -114,8 +116,8 @@ impl Observations {
 async fn read(
     context: &Context<'_>,
     key: &Key,
-    before: Option<Seen>,
-) -> Result<Option<Seen>, Error> {
+    before: Option<Box<Seen>>,
+) -> Result<Option<Box<Seen>>, Error> {
     let cluster = context.cluster();
     let Some(entry) = cluster.observe(key).await? else {
         return Ok(None);
@@ -130,7 +132,7 @@ async fn read(
         return Ok(None);
     };
     let owner = context.config.settings.tracking.owner(&object);
-    Ok(Some(Seen {
+    Ok(Some(Box::new(Seen {
         live: Arc::new(live(context, &object, &entry)),
         is_managed: owner == Some(&context.instance)
             && object.list_at(&["metadata", "ownerReferences"]).is_empty(),
@@ -142,7 +144,7 @@ async fn read(
         urls: summary::urls(&object),
         entry,
         memo,
-    }))
+    })))
 }
 
 pub(crate) fn health(context: &Context, object: &Object) -> Result<Option<Health>, String> {
