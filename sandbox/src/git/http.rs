@@ -46,6 +46,8 @@ async fn answer(served: &Served, request: Request) -> Result<Response> {
         let wait = [("retry-after", seconds.to_string())];
         return Ok((StatusCode::TOO_MANY_REQUESTS, wait).into_response());
     }
+    let agent = head.headers.get("user-agent").map(|value| value.to_str());
+    *traffic.agent.lock() = agent.transpose()?.unwrap_or_default().into();
     let sent = head.headers.get("authorization");
     let sent = sent.map(|value| value.to_str()).transpose()?;
     traffic.authorizations.lock().extend(sent.map(Into::into));

@@ -65,6 +65,8 @@ struct Traffic {
     required: Mutex<Option<String>>,
     /// Each that a request had.
     authorizations: Mutex<BTreeSet<String>>,
+    /// The `User-Agent` of the last request.
+    agent: Mutex<String>,
     moved_to: Mutex<Option<String>>,
 }
 

@@ -248,6 +248,11 @@ impl Repo {
         Vec::from_iter(self.traffic().authorizations.lock().iter().cloned())
     }
 
+    /// The `User-Agent` of the last request.
+    pub fn last_agent(&self) -> String {
+        self.traffic().agent.lock().clone()
+    }
+
     /// Redirects clients to another repository.
     pub fn move_to(&self, url: &str) {
         *self.traffic().moved_to.lock() = Some(url.into());

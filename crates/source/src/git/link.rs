@@ -11,6 +11,7 @@ use tiphys_credentials::{Credentials, Login};
 use tiphys_metrics::{GitRequest, Outcome};
 
 use super::{
+    direct::{self, Direct},
     message::Fault,
     program::Program,
     refs::Refs,
@@ -30,6 +31,7 @@ pub(super) struct Link {
     credentials: Mutex<Arc<Credentials>>,
     /// Until when the server asked to be left alone.
     paused: Mutex<Option<Instant>>,
+    direct: Direct,
 }
 
 /// One run of Git.
@@ -46,6 +48,7 @@ impl Link {
             is_shallow,
             credentials: Mutex::new(credentials),
             paused: Mutex::default(),
+            direct: Direct::default(),
         }
     }
 
@@ -71,18 +74,37 @@ impl Link {
         let failed = |fault: Fault| Cause::List(fault.text());
         self.check_pause().map_err(failed)?;
         self.git.listings.fetch_add(1, Relaxed);
-        let job = Job {
-            dir: Path::new("/dev/null"),
-            args: &[&FEW_REQUESTS[..], &["ls-remote", "--symref", "origin"]].concat(),
-            time: self.git.options.list_timeout,
-        };
-        let output = self
-            .run(url, &job, Some(GitRequest::List))
-            .await
-            .map_err(failed)?;
+        let output = self.listing(url).await.map_err(failed)?;
         tokio::task::spawn_blocking(move || Refs::parse(&output))
             .await
             .unwrap_or_else(|_| Err(Cause::List("interrupted".into())))
+    }
+
+    async fn listing(&self, url: &Url) -> Result<Vec<u8>, Fault> {
+        let (credentials, options) = (self.credentials(), &self.git.options);
+        let (client, started) = (self.direct.take(url, &credentials), Instant::now());
+        if let Some(client) = &client {
+            let attempt = |authorization| direct::list(client, url, authorization, options);
+            let result = self.git.logged_in(url, &credentials, attempt).await;
+            if let Some(result) = result.transpose() {
+                self.conclude(url, Some(GitRequest::List), started, &result);
+                return result.inspect(|_| self.direct.worked(url, client.clone()));
+            }
+        }
+        let job = Job {
+            dir: Path::new("/dev/null"),
+            args: &[&FEW_REQUESTS[..], &["ls-remote", "--symref", "origin"]].concat(),
+            time: options.list_timeout,
+        };
+        let output = self.run(url, &job, Some(GitRequest::List)).await?;
+        match client {
+            Some(_) => self.direct.pause(),
+            None => {
+                let client = http::Client::new(credentials, options.ca_file.as_deref());
+                (self.direct).worked(url, client.with_stall(options.list_timeout));
+            }
+        }
+        Ok(output)
     }
 
     /// One commit, or else every branch and tag.
@@ -160,14 +182,24 @@ impl Link {
         {
             result = attempt(None).await.or(result);
         }
-        if let Err(Fault::RateLimited(pause)) = &result {
+        self.conclude(url, request, started, &result);
+        result
+    }
+
+    fn conclude(
+        &self,
+        url: &Url,
+        request: Option<GitRequest<'_>>,
+        started: Instant,
+        result: &Result<Vec<u8>, Fault>,
+    ) {
+        if let Err(Fault::RateLimited(pause)) = result {
             *self.paused.lock() = Some(Instant::now() + *pause);
         }
         if let Some(request) = request {
-            let outcome = Outcome::of(&result);
+            let outcome = Outcome::of(result);
             tiphys_metrics::git_request(&url.address, request, outcome, started.elapsed());
         }
-        result
     }
 
     async fn follow(

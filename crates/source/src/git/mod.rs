@@ -3,6 +3,7 @@
 mod checkout;
 mod clone;
 mod description;
+mod direct;
 mod github;
 mod hidden;
 mod hint;

@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// About a million refs.
-const MAX_OUTPUT: u64 = 64 << 20;
+pub(super) const MAX_OUTPUT: u64 = 64 << 20;
 
 /// How many programs may be in their first second at once. This evens out a burst, yet one that
 /// hangs holds nobody up for longer than that second.

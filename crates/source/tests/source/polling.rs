@@ -102,3 +102,35 @@ async fn a_failed_fetch_is_retried_with_polling_off() {
     }
     assert_eq!(world.cached("main").await.unwrap().revision(), world.first);
 }
+
+#[tokio::test]
+async fn later_listings_run_no_git_unless_they_must() {
+    let world = World::new();
+    let (repositories, repo) = (&world.repositories, &world.repo);
+    repo.annotated_tag("v1");
+    repo.branch("ünï/code");
+    let mut changes = repositories.changes();
+    let list = async || {
+        let before = repo.requests();
+        let found = world.fresh("v1").await.unwrap();
+        assert_eq!(found.revision(), world.first);
+        let is_ours = repo.last_agent().starts_with("git/tiphys");
+        (repo.requests() - before, is_ours)
+    };
+    assert_eq!(list().await, (3, false));
+    assert_eq!(list().await, (1, true));
+    assert!(changes.try_recv().is_err(), "it saw other refs than Git");
+
+    repo.set_fault(Fault::Status(503));
+    world.fresh("v1").await.unwrap_err();
+    repo.set_fault(Fault::None);
+    assert_eq!(list().await, (1, false));
+    assert_eq!(list().await, (1, true));
+
+    let moved = world.server.repo("moved");
+    repo.git(&["push", "--mirror", &moved.url()]);
+    repo.move_to(&moved.url());
+    assert_eq!(list().await, (2, false));
+    assert_eq!(list().await, (1, false));
+    assert_eq!(list().await, (1, false));
+}
