@@ -3,6 +3,7 @@
 //! Nothing here depends on the caller's async runtime, and no process or directory outlives the
 //! process that made it, so one sandbox can sit in a `static` and serve many tests.
 
+mod argocd;
 mod background;
 mod cargo;
 pub mod charts;
@@ -14,6 +15,7 @@ mod haproxy;
 mod node;
 mod operator;
 mod pki;
+pub mod plain_http;
 mod pods;
 mod port;
 mod process;
@@ -27,6 +29,7 @@ mod wait;
 mod watchdog;
 mod webhook;
 
+pub use argocd::ArgoCd;
 pub use cargo::{cargo, workspace_root};
 pub use cluster::{Cluster, ClusterOptions, Relay, Write, cluster_secret};
 pub use git::{Fault, GitServer, Repo, SshKey, SshServer};

@@ -3,10 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpStream;
+use anyhow::{Result, ensure};
 
+use crate::plain_http::{get, post};
 use crate::{Cluster, Port, Process, Timestamp, Tools, eventually, process};
 
 /// The binary with Helm and Kustomize on its path, and nothing else from our environment: all that
@@ -83,13 +82,7 @@ impl Serve {
         headers: &[(&str, &str)],
         body: &str,
     ) -> Result<(u16, String)> {
-        let line = |(name, value): &(&str, &str)| format!("{name}: {value}\r\n");
-        let mut head = String::from_iter(headers.iter().map(line));
-        if !head.contains("Content-Length") {
-            head += &line(&("Content-Length", &body.len().to_string()));
-        }
-        let request = format!("POST {path} HTTP/1.0\r\n{head}\r\n{body}");
-        exchange(&self.address.to_string(), &request).await
+        post(&self.address.to_string(), path, headers, body).await
     }
 
     /// Sends GitHub's push event for the repository at this URL, unsigned.
@@ -115,20 +108,4 @@ impl Serve {
             .await
         }
     }
-}
-
-async fn get(address: &str, path: &str) -> Result<(u16, String)> {
-    exchange(address, &format!("GET {path} HTTP/1.0\r\n\r\n")).await
-}
-
-async fn exchange(address: &str, request: &str) -> Result<(u16, String)> {
-    let mut stream = TcpStream::connect(address).await?;
-    stream.write_all(request.as_bytes()).await?;
-    let mut answer = String::new();
-    stream.read_to_string(&mut answer).await?;
-    let (head, body) = answer.split_once("\r\n\r\n").context("no answer")?;
-    Ok((
-        head.split(' ').nth(1).context("no status")?.parse()?,
-        body.into(),
-    ))
 }

@@ -1,6 +1,8 @@
 //! Applications as an outside observer reads them.
 
-use kube::api::{ApiResource, DynamicObject, GroupVersionKind};
+use anyhow::Result;
+use kube::api::{ApiResource, DynamicObject, GroupVersionKind, ListParams};
+use kube::core::Request;
 use kube::{Api, Client};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -8,8 +10,30 @@ use serde::de::IgnoredAny;
 use crate::server::NAMESPACE;
 
 pub fn api(client: Client) -> Api<DynamicObject> {
-    let kind = GroupVersionKind::gvk("argoproj.io", "v1alpha1", "Application");
-    Api::namespaced_with(client, NAMESPACE, &ApiResource::from_gvk(&kind))
+    objects(
+        client,
+        NAMESPACE,
+        ["argoproj.io", "v1alpha1", "Application"],
+    )
+}
+
+/// Of any group, version and kind.
+pub fn objects(
+    client: Client,
+    namespace: &str,
+    [group, version, kind]: [&str; 3],
+) -> Api<DynamicObject> {
+    let kind = GroupVersionKind::gvk(group, version, kind);
+    Api::namespaced_with(client, namespace, &ApiResource::from_gvk(&kind))
+}
+
+pub async fn list(client: Client) -> Result<Vec<Progress>> {
+    #[derive(Deserialize)]
+    struct List {
+        items: Vec<Progress>,
+    }
+    let request = Request::new(api(client.clone()).resource_url()).list(&ListParams::default())?;
+    Ok(client.request::<List>(request).await?.items)
 }
 
 /// Only the fields that tell how far an Application has come, so that watching many is cheap.
@@ -65,6 +89,13 @@ impl Progress {
 
     pub fn is_done(&self) -> bool {
         self.is_synced() && self.status.health.status == "Healthy"
+    }
+
+    /// Whatever became of its last operation.
+    pub fn is_at_rest(&self) -> bool {
+        self.state() == ("Synced", "Healthy")
+            && self.operation.is_none()
+            && self.status.conditions.is_empty()
     }
 
     /// One line that says why an Application is not done.

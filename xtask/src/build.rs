@@ -25,15 +25,32 @@ pub fn program(package: &str, profile: Profile) -> Result<PathBuf> {
     )
 }
 
-/// The same, with the features that the tests give its dependencies, so that none is built twice.
+/// Release builds of several, which share their dependencies.
+pub fn optimised<const N: usize>(packages: [&str; N]) -> Result<[PathBuf; N]> {
+    let mut arguments = vec!["build", "--release"];
+    arguments.extend(packages.iter().flat_map(|package| ["--package", package]));
+    let mut programs = packages.map(PathBuf::from);
+    for (program, package) in programs.iter_mut().zip(packages) {
+        *program = built(package, &arguments)?;
+    }
+    Ok(programs)
+}
+
+/// A release build that is not stripped.
+pub fn with_symbols(package: &str) -> Result<PathBuf> {
+    let arguments = ["rustc", "--release", "--package", package, "--bin", package];
+    built(package, &[&arguments[..], &["--", "-Cstrip=none"]].concat())
+}
+
+/// [`program`] with the features that the tests give its dependencies, so that none is built twice.
 pub fn tested_program(package: &str) -> Result<PathBuf> {
     built(package, &["test", "--workspace", "--test=e2e", "--no-run"])
 }
 
 fn built(package: &str, arguments: &[&str]) -> Result<PathBuf> {
     let output = cargo()
-        .args(arguments)
-        .arg("--message-format=json-render-diagnostics")
+        .args([arguments[0], "--message-format=json-render-diagnostics"])
+        .args(&arguments[1..])
         .stderr(Stdio::inherit())
         .output()
         .context("cannot start cargo")?;

@@ -1,4 +1,4 @@
-//! Project tasks: demo, test, bench and dist.
+//! Project tasks: the demo, tests, benchmarks and releases.
 
 mod application;
 mod bench;
@@ -6,7 +6,9 @@ mod build;
 mod demo;
 mod dist;
 mod server;
+mod soak;
 mod test;
+mod usage;
 
 use std::ffi::OsString;
 
@@ -31,8 +33,12 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
-    /// Measure a first sync of many apps beside a bare client, memory, idle writes, and what a commit costs
+    /// Measure time, CPU, memory and requests with many apps, beside a bare client and Argo CD
     Bench(bench::Options),
+    /// Change many apps at random while things break, and check that nothing is lost or leaks
+    Soak(soak::Options),
+    /// List again the functions that a release build keeps together. Needs Valgrind
+    HotCode(bench::hot_code::Options),
     /// Pack a release: a tarball, a container image, the chart and their checksums
     Dist(dist::Options),
 }
@@ -44,6 +50,8 @@ fn main() -> Result<()> {
         Task::Test { .. } => test::run(&std::env::args_os().skip(2).collect::<Vec<_>>()),
         Task::TestUi { arguments } => test::ui(&arguments),
         Task::Bench(options) => bench::run(&options),
+        Task::Soak(options) => soak::run(&options),
+        Task::HotCode(options) => bench::hot_code::run(&options),
         Task::Dist(options) => dist::run(&options),
     }
 }

@@ -47,7 +47,8 @@ pub async fn admin_password(cluster: &Cluster) -> Result<String> {
 /// A running `tiphys serve`, killed when dropped.
 pub struct Server {
     pub serve: Serve,
-    _dir: ScratchDir,
+    /// With its log, and its cache in `cache`.
+    pub dir: ScratchDir,
 }
 
 impl Server {
@@ -56,10 +57,16 @@ impl Server {
     }
 
     pub fn start_with(cluster: &Cluster, binary: &Path, arguments: &[&str]) -> Result<Self> {
-        let arguments = [&["--namespace", NAMESPACE], arguments].concat();
-        let (kubeconfig, dir) = (cluster.kubeconfig_for(USER)?, ScratchDir::new("serve")?);
-        let serve = Serve::start(binary, &kubeconfig, &arguments, dir.path())?;
-        Ok(Self { serve, _dir: dir })
+        let dir = ScratchDir::new("serve")?;
+        let serve = serve(cluster, binary, arguments, &dir)?;
+        Ok(Self { serve, dir })
+    }
+
+    /// Kills it, and starts another on the same cache with no further arguments.
+    pub fn restart(&mut self, cluster: &Cluster, binary: &Path) -> Result<()> {
+        self.serve.process.kill()?;
+        self.serve = serve(cluster, binary, &[], &self.dir)?;
+        Ok(())
     }
 
     /// Awaits `task`, but fails as soon as Tiphys ends. Either failure shows the end of its log.
@@ -83,4 +90,10 @@ impl Server {
     pub async fn wait_until_ready(&mut self) -> Result<()> {
         self.during(self.serve.ready()).await
     }
+}
+
+fn serve(cluster: &Cluster, binary: &Path, arguments: &[&str], dir: &ScratchDir) -> Result<Serve> {
+    let arguments = [&["--namespace", NAMESPACE], arguments].concat();
+    let kubeconfig = cluster.kubeconfig_for(USER)?;
+    Serve::start(binary, &kubeconfig, &arguments, dir.path())
 }

@@ -1,4 +1,4 @@
-//! `cargo xtask test`: the Rust tests, and then those of the web UI.
+//! `cargo xtask test`: the Rust tests, a short soak, and the tests of the web UI.
 
 use std::ffi::OsString;
 use std::process::Command;
@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use tiphys_sandbox::{Tools, cargo, workspace_root};
 
-use crate::{build, demo};
+use crate::{build, demo, soak};
 
 pub fn run(arguments: &[OsString]) -> Result<()> {
     let tools = Tools::ensure()?;
@@ -24,10 +24,11 @@ pub fn run(arguments: &[OsString]) -> Result<()> {
     )?;
     let selects_nothing =
         |argument: &OsString| argument == "--locked" || argument == "--no-fail-fast";
-    match arguments.iter().all(selects_nothing) {
-        true => ui(&[]),
-        false => Ok(()),
+    if !arguments.iter().all(selects_nothing) {
+        return Ok(());
     }
+    soak::run(&soak::Options::short(build::tested_program("tiphys")?))?;
+    ui(&[])
 }
 
 /// `arguments` go to Playwright.

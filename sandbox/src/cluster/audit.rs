@@ -1,4 +1,4 @@
-//! The API server's own record of who wrote what.
+//! The API server's own record of who asked for what.
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
@@ -9,6 +9,8 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{CONTROLLER_MANAGER_USER, NODE_USER};
+
+const WRITES: [&str; 5] = ["create", "update", "patch", "delete", "deletecollection"];
 
 /// One create, update, patch or delete that reached the API server, accepted or not.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -29,7 +31,7 @@ pub struct Write {
 }
 
 /// Writes the policy into `dir`, and returns the flags for an API server that runs there.
-pub(super) fn configure(dir: &Path) -> Result<[&'static str; 3]> {
+pub(super) fn configure(dir: &Path, with_reads: bool) -> Result<[&'static str; 3]> {
     let policy = json!({
         "apiVersion": "audit.k8s.io/v1",
         "kind": "Policy",
@@ -40,7 +42,8 @@ pub(super) fn configure(dir: &Path) -> Result<[&'static str; 3]> {
             {"level": "None", "resources": [
                 {"group": "authentication.k8s.io"}, {"group": "authorization.k8s.io"},
             ]},
-            {"level": "Metadata", "verbs": ["create", "update", "patch", "delete", "deletecollection"]},
+            {"level": "Metadata", "verbs": WRITES},
+            {"level": if with_reads { "Metadata" } else { "None" }},
         ],
     });
     fs::write(dir.join("audit-policy.json"), policy.to_string())?;
@@ -52,24 +55,38 @@ pub(super) fn configure(dir: &Path) -> Result<[&'static str; 3]> {
     ])
 }
 
-pub(super) fn read(dir: &Path, user: &str) -> Result<Vec<Write>> {
+pub(super) fn writes(dir: &Path, user: &str) -> Result<Vec<Write>> {
+    let mut writes = requests(dir, user)?;
+    writes.retain(|request| WRITES.contains(&&*request.verb));
+    Ok(writes)
+}
+
+pub(super) fn reads(dir: &Path, user: &str) -> Result<Vec<Timestamp>> {
+    let all = requests(dir, user)?.into_iter();
+    let reads = all.filter(|request| !WRITES.contains(&&*request.verb));
+    Ok(reads.map(|request| request.received).collect())
+}
+
+fn requests(dir: &Path, user: &str) -> Result<Vec<Write>> {
     let path = dir.join("audit.log");
     let file = File::open(&path).with_context(|| format!("cannot read {}", path.display()))?;
     let mut log = BufReader::new(file);
     let quoted_user = serde_json::to_string(user)?;
-    let (mut writes, mut line) = (Vec::new(), String::new());
+    let (mut requests, mut line) = (Vec::new(), String::new());
     // A last line without its newline is still being written.
     while log.read_line(&mut line)? > 0 && line.ends_with('\n') {
         if line.contains(&quoted_user) {
             let event: Value = serde_json::from_str(&line).context("bad line in the audit log")?;
-            if event["user"]["username"] == user {
-                writes.push(parse(&event)?);
+            // A watch is recorded as it begins, too.
+            let is_repeat = event["verb"] == "watch" && event["stage"] == "ResponseComplete";
+            if event["user"]["username"] == user && !is_repeat {
+                requests.push(parse(&event)?);
             }
         }
         line.clear();
     }
-    writes.sort_by_key(|write| write.received);
-    Ok(writes)
+    requests.sort_by_key(|request| request.received);
+    Ok(requests)
 }
 
 fn parse(event: &Value) -> Result<Write> {

@@ -33,6 +33,8 @@ const NODE_USER: &str = "system:node:simulated-node";
 pub struct ClusterOptions {
     /// Record writes, for [`Cluster::writes`].
     pub audit: bool,
+    /// With `audit`, record reads too, for [`Cluster::reads`].
+    pub audit_reads: bool,
     /// Further flags for `kube-apiserver`.
     pub api_server_flags: Vec<String>,
 }
@@ -208,7 +210,7 @@ impl Cluster {
             self.programs.options.audit,
             "this cluster was started without ClusterOptions::audit"
         );
-        audit::read(self.programs.dir.path(), user)
+        audit::writes(self.programs.dir.path(), user)
     }
 
     /// Those [`Self::writes`] that arrived at or after `since`.
@@ -216,6 +218,15 @@ impl Cluster {
         let mut writes = self.writes(user)?;
         writes.retain(|write| write.received >= since);
         Ok(writes)
+    }
+
+    /// When each get, list and watch of `user` arrived. Needs [`ClusterOptions::audit_reads`].
+    pub fn reads(&self, user: &str) -> Result<Vec<jiff::Timestamp>> {
+        ensure!(
+            self.programs.options.audit_reads,
+            "this cluster was started without ClusterOptions::audit_reads"
+        );
+        audit::reads(self.programs.dir.path(), user)
     }
 
     /// Like [`eventually`], but fails at once, with the log, if one of the programs ends.

@@ -87,7 +87,7 @@ impl Programs {
             ]),
         };
         if self.options.audit {
-            command.args(audit::configure(self.dir.path())?);
+            command.args(audit::configure(self.dir.path(), self.options.audit_reads)?);
         }
         command.args(&self.options.api_server_flags);
         Process::spawn(&mut command, self.dir.path().join("kube-apiserver.log"))

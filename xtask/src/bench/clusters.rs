@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tiphys_sandbox::{Cluster, GitServer, Relay, cluster_secret, eventually};
 use tokio::time::sleep;
 
-use super::{fresh_cluster, usage::Usage, workload};
+use super::{Usage, fresh_cluster, workload};
 use crate::server::{self, Server};
 
 /// For the connections that only listing needed to close, and the allocator to hand memory back.

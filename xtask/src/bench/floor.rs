@@ -1,6 +1,7 @@
 //! The floor: a client that makes the writes of a first sync and does nothing else. It reads no
 //! Git, compares nothing, records no Events and does not wait for health.
 
+use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
@@ -9,16 +10,30 @@ use kube::api::{
     ApiResource, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams, TypeMeta,
 };
 use kube::core::Request;
-use kube::{Api, Client, Resource};
+use kube::{Client, Resource};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
-use tiphys_sandbox::{Timestamp, eventually};
+use tiphys_sandbox::{GitServer, Timestamp, eventually};
 
-use super::{CONCURRENCY, workload};
+use super::observer::{Observer, Times};
+use super::{CONCURRENCY, ensure_objects_exist, plain_cluster, workload};
 use crate::application;
 
-pub async fn sync_all(client: &Client, apps: usize) -> Result<()> {
+pub async fn measure(binary: &Path, apps: usize) -> Result<Times> {
+    let cluster = plain_cluster(binary, &GitServer::start()?.repo("unread"), apps).await?;
+    let observer = Observer::new(cluster.client(), apps).await?;
+    let client = cluster.client_for("bare-client").await?;
+    let start = Instant::now();
+    let ((), Times { synced, .. }) =
+        tokio::try_join!(sync_all(&client, apps), observer.all_done(start))?;
+    // Its own claim of health is made without looking.
+    let healthy = await_health(&client, apps).await?.duration_since(start);
+    ensure_objects_exist(&cluster, apps).await?;
+    Ok(Times { synced, healthy })
+}
+
+async fn sync_all(client: &Client, apps: usize) -> Result<()> {
     stream::iter(workload::names(apps))
         .map(Ok)
         .try_for_each_concurrent(CONCURRENCY, |name| async move { sync(client, &name).await })
@@ -27,13 +42,9 @@ pub async fn sync_all(client: &Client, apps: usize) -> Result<()> {
 
 /// The moment by which the Deployment controller had seen every Deployment, before which no
 /// truthful status can say Healthy. The last one made is polled first, as that costs little.
-pub async fn await_health(client: &Client, apps: usize) -> Result<Instant> {
-    let kind = GroupVersionKind::gvk("apps", "v1", "Deployment");
-    let api: Api<DynamicObject> = Api::namespaced_with(
-        client.clone(),
-        workload::NAMESPACE,
-        &ApiResource::from_gvk(&kind),
-    );
+async fn await_health(client: &Client, apps: usize) -> Result<Instant> {
+    let kind = ["apps", "v1", "Deployment"];
+    let api = application::objects(client.clone(), workload::NAMESPACE, kind);
     let is_seen = |deployment: &DynamicObject| deployment.data["status"]["observedGeneration"] == 1;
     let last = workload::names(apps).last().unwrap_or_default();
     eventually("every Deployment is observed", || async {

@@ -1,40 +1,37 @@
-//! `cargo xtask bench`: a first sync of many apps by a bare client and by Tiphys, each on a fresh
-//! cluster, what Tiphys does when nothing changes, what a commit and its plan cost, what the API
-//! does, what a further cluster costs, how soon one replica stands in for another, and what the
-//! operator takes.
+//! `cargo xtask bench`: Tiphys beside a bare client and Argo CD, and what each further part of it costs.
 
 mod api;
 mod clusters;
+mod comparison;
 mod failover;
 mod floor;
+pub mod hot_code;
+mod layout;
 mod monorepo;
 mod observer;
 mod operator;
 mod plan;
-mod report;
 mod sets;
-mod usage;
 mod workload;
 
 use std::num::NonZeroUsize;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
-use kube::api::PostParams;
+use kube::Api;
+use kube::api::{DynamicObject, PostParams};
 use serde_json::{Value, json};
-use tiphys_sandbox::{Cluster, ClusterOptions, GitServer, Repo, Timestamp, Tools};
-use tokio::time::sleep;
+use tiphys_sandbox::{Cluster, ClusterOptions, Repo, Tools};
 
 use crate::application;
-use crate::build::{self, Profile};
-use crate::server::{self, Server};
+use crate::build;
+use crate::server;
+use crate::usage::{self, Usage};
 use observer::Observer;
-use report::{Phase, Report, Times};
-use usage::Usage;
 
 const CONCURRENCY: usize = 16;
 /// For the last Events of the first sync to land before the idle window opens.
@@ -55,11 +52,14 @@ pub struct Options {
     /// Run just this part
     #[arg(long, value_enum)]
     only: Option<Part>,
+    #[command(flatten)]
+    comparison: comparison::Options,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Part {
     FirstSync,
+    Scale,
     Monorepo,
     Plan,
     Sets,
@@ -74,8 +74,8 @@ pub fn run(options: &Options) -> Result<()> {
     Tools::ensure()?;
     let Some(binary) = &options.binary else {
         // This program is the bare client. Unoptimised, it would raise the floor and flatter Tiphys.
-        let binary = build::program("tiphys", Profile::Release)?;
-        let error = Command::new(build::program("xtask", Profile::Release)?)
+        let [binary, xtask] = build::optimised(["tiphys", "xtask"])?;
+        let error = Command::new(xtask)
             .args(std::env::args_os().skip(1))
             .arg("--binary")
             .arg(binary)
@@ -84,14 +84,21 @@ pub fn run(options: &Options) -> Result<()> {
     };
     let (apps, mut missed) = (options.apps.get(), Vec::new());
     let runs = |part| options.only.is_none_or(|only| only == part);
+    println!("{apps} apps on {hardware}.\n");
     if runs(Part::FirstSync) {
-        let report = crate::until_interrupted(measure(binary, apps, hardware))?;
-        let report = report.context("interrupted")?;
-        println!("{}\n", report.markdown());
+        let sheet = comparison::first_sync(binary, apps, &options.comparison);
+        let sheet = crate::until_interrupted(sheet)?.context("interrupted")?;
+        println!("{}", sheet.markdown());
         if cfg!(debug_assertions) {
             println!("The bare client was an unoptimised build, so the floor is too high.\n");
         }
-        missed.extend(report.missed_targets());
+        missed.extend(sheet.missed_target());
+    }
+    if runs(Part::Scale) {
+        let sheet = comparison::scale(binary, apps, &options.comparison);
+        let sheet = crate::until_interrupted(sheet)?.context("interrupted")?;
+        println!("{}", sheet.markdown());
+        missed.extend(sheet.missed_target());
     }
     if runs(Part::Monorepo) {
         let report = crate::until_interrupted(monorepo::measure(binary, apps))?;
@@ -136,63 +143,6 @@ pub fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-async fn measure(binary: &Path, apps: usize, hardware: String) -> Result<Report> {
-    let repo = GitServer::start()?.repo("bench");
-    workload::commit(&repo, apps)?;
-
-    eprintln!("Timing a bare client");
-    let floor = time_floor(binary, &repo, apps).await?;
-
-    eprintln!("Timing Tiphys");
-    let cluster = plain_cluster(binary, &repo, apps).await?;
-    let observer = Observer::new(cluster.client(), apps).await?;
-    let start = Instant::now();
-    let mut server = Server::start(&cluster, binary)?;
-    let first_sync = server.during(observer.all_done(start)).await?;
-
-    eprintln!("Watching it idle");
-    sleep(SETTLE).await;
-    let idle_since = Timestamp::now();
-    let (busy_usage, busy_requests) = (Usage::of(server.serve.process.pid())?, repo.requests());
-    sleep(IDLE_WINDOW).await;
-    server.serve.process.ensure_running()?;
-    let (idle_usage, all_requests) = (Usage::of(server.serve.process.pid())?, repo.requests());
-    let (busy_writes, idle_writes) =
-        (cluster.writes(server::USER)?.into_iter()).partition(|write| write.received < idle_since);
-    ensure_objects_exist(&cluster, apps).await?;
-    Ok(Report {
-        apps,
-        hardware,
-        floor,
-        first_sync,
-        busy: Phase {
-            writes: busy_writes,
-            git_requests: busy_requests,
-            usage: busy_usage,
-        },
-        idle: Phase {
-            writes: idle_writes,
-            git_requests: all_requests - busy_requests,
-            usage: idle_usage,
-        },
-    })
-}
-
-async fn time_floor(binary: &Path, repo: &Repo, apps: usize) -> Result<Times> {
-    let cluster = plain_cluster(binary, repo, apps).await?;
-    let observer = Observer::new(cluster.client(), apps).await?;
-    let client = cluster.client_for("bare-client").await?;
-    let start = Instant::now();
-    let ((), Times { synced, .. }) =
-        tokio::try_join!(floor::sync_all(&client, apps), observer.all_done(start))?;
-    // Its own claim of health is made without looking.
-    let healthy = floor::await_health(&client, apps)
-        .await?
-        .duration_since(start);
-    ensure_objects_exist(&cluster, apps).await?;
-    Ok(Times { synced, healthy })
-}
-
 /// With default settings.
 async fn plain_cluster(binary: &Path, repo: &Repo, apps: usize) -> Result<Cluster> {
     let application = |name: String| workload::application(&name, &repo.url());
@@ -207,22 +157,29 @@ async fn fresh_cluster(
 ) -> Result<Cluster> {
     let cluster = Cluster::start_with(ClusterOptions {
         audit: true,
+        audit_reads: true,
         ..ClusterOptions::default()
     })
     .await?;
     server::prepare(&cluster, binary, settings).await?;
     let create = ["create", "namespace", workload::NAMESPACE];
     cluster.kubectl(&create, "").await?;
-    let api = &application::api(cluster.client());
-    stream::iter(applications)
+    create_all(&application::api(cluster.client()), applications).await?;
+    Ok(cluster)
+}
+
+pub async fn create_all(
+    api: &Api<DynamicObject>,
+    objects: impl Iterator<Item = Value>,
+) -> Result<()> {
+    stream::iter(objects)
         .map(anyhow::Ok)
-        .try_for_each_concurrent(CONCURRENCY, |app| async move {
-            let app = serde_json::from_value(app)?;
-            api.create(&PostParams::default(), &app).await?;
+        .try_for_each_concurrent(CONCURRENCY, |object| async move {
+            let object = serde_json::from_value(object)?;
+            api.create(&PostParams::default(), &object).await?;
             Ok(())
         })
-        .await?;
-    Ok(cluster)
+        .await
 }
 
 /// A status is only a claim.

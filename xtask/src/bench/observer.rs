@@ -1,19 +1,27 @@
-//! Tells when every Application is done, by one watch, in the same way for both runs.
+//! Tells by a watch when Applications are done or a change is live, in the same way for every run.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use futures::TryStreamExt;
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
 use kube::Client;
-use kube::api::{ListParams, WatchEvent, WatchParams};
+use kube::api::{DynamicObject, ListParams, WatchEvent, WatchParams};
 use kube::core::Request;
 
-use super::report::Times;
+use super::workload;
 use crate::application::{self, Progress};
 
 /// How long no Application may change before the run counts as stuck.
-const PATIENCE: Duration = Duration::from_secs(120);
+const PATIENCE: Duration = Duration::from_secs(300);
+
+/// From the start of a run.
+#[derive(Clone, Copy)]
+pub struct Times {
+    pub synced: Duration,
+    pub healthy: Duration,
+}
 
 pub struct Observer {
     client: Client,
@@ -102,5 +110,37 @@ impl Observer {
             self.apps,
             example.map_or("the rest are untouched".into(), Progress::summary)
         )
+    }
+}
+
+/// Sees every change to the apps' ConfigMaps from now on.
+pub struct MapWatch(BoxStream<'static, kube::Result<WatchEvent<DynamicObject>>>);
+
+impl MapWatch {
+    pub async fn new(client: Client) -> Result<Self> {
+        let api = workload::config_maps(client);
+        let list = api.list(&ListParams::default().limit(1)).await?;
+        let version = (list.metadata.resource_version).context("the list has no version")?;
+        let events = api.watch(&WatchParams::default(), &version).await?;
+        Ok(Self(events.boxed()))
+    }
+
+    /// Until each of these has been written with `value` under `key`.
+    pub async fn until(
+        mut self,
+        mut names: BTreeSet<String>,
+        key: &str,
+        value: &str,
+    ) -> Result<()> {
+        while !names.is_empty() {
+            let event = tokio::time::timeout(PATIENCE, self.0.try_next()).await;
+            let event = event.context("the change was not applied")??;
+            if let WatchEvent::Modified(object) = event.context("the watch ended")?
+                && object.data["data"][key] == value
+            {
+                names.remove(&object.metadata.name.unwrap_or_default());
+            }
+        }
+        Ok(())
     }
 }

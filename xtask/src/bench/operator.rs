@@ -10,7 +10,7 @@ use tiphys_sandbox::{
 };
 use tokio::time::sleep;
 
-use super::{IDLE_WINDOW, SETTLE, usage::Usage};
+use super::{IDLE_WINDOW, SETTLE, Usage};
 
 const INSTANCES: usize = 10;
 const MAX_MIB: f64 = 30.0;
@@ -22,19 +22,28 @@ pub struct Report {
     idle_writes: usize,
 }
 
-pub async fn measure(binary: &Path) -> Result<Report> {
-    eprintln!("Timing the operator");
-    let cluster = Cluster::start_with(ClusterOptions {
-        audit: true,
-        ..ClusterOptions::default()
-    })
-    .await?;
-    cluster.install_operator(binary).await?;
-    let dir = ScratchDir::new("operator")?;
-    let mut operator = Serve::operator(binary, &cluster, &[], dir.path()).await?;
-    operator.ready().await?;
+/// An operator whose instances are all Available.
+pub struct Instances {
+    pub operator: Serve,
+    cluster: Cluster,
+    ready_seconds: f64,
+    _dir: ScratchDir,
+}
 
-    let items = (0..INSTANCES).flat_map(|number| {
+impl Instances {
+    /// Every second one has `ha.enabled`.
+    pub async fn start(binary: &Path, count: usize) -> Result<Self> {
+        let cluster = Cluster::start_with(ClusterOptions {
+            audit: true,
+            ..ClusterOptions::default()
+        })
+        .await?;
+        cluster.install_operator(binary).await?;
+        let dir = ScratchDir::new("operator")?;
+        let operator = Serve::operator(binary, &cluster, &[], dir.path()).await?;
+        operator.ready().await?;
+
+        let items = (0..count).flat_map(|number| {
         let namespace = format!("team{number}");
         let spec = json!({"applicationSet": {}, "ha": {"enabled": number % 2 == 1}});
         let metadata = json!({"name": "cd", "namespace": namespace});
@@ -43,29 +52,41 @@ pub async fn measure(binary: &Path) -> Result<Report> {
             json!({"apiVersion": "argoproj.io/v1beta1", "kind": "ArgoCD", "metadata": metadata, "spec": spec}),
         ]
     });
-    let list = json!({"apiVersion": "v1", "kind": "List", "items": Vec::from_iter(items)});
-    let start = Instant::now();
-    let create = ["create", "--validate=false", "--filename=-"];
-    cluster.kubectl(&create, &list.to_string()).await?;
-    eventually("every instance is available", || async {
-        let phases = ["get", "argocds", "-A", "-ojsonpath={..status.phase}"];
-        let phases = cluster.kubectl(&phases, "").await?;
-        ensure!(phases.matches("Available").count() == INSTANCES, phases);
-        Ok(())
-    })
-    .await?;
-    let ready_seconds = start.elapsed().as_secs_f64();
+        let list = json!({"apiVersion": "v1", "kind": "List", "items": Vec::from_iter(items)});
+        let start = Instant::now();
+        let create = ["create", "--validate=false", "--filename=-"];
+        cluster.kubectl(&create, &list.to_string()).await?;
+        eventually("every instance is available", || async {
+            let phases = ["get", "argocds", "-A", "-ojsonpath={..status.phase}"];
+            let phases = cluster.kubectl(&phases, "").await?;
+            ensure!(phases.matches("Available").count() == count, phases);
+            Ok(())
+        })
+        .await?;
 
+        Ok(Self {
+            operator,
+            cluster,
+            ready_seconds: start.elapsed().as_secs_f64(),
+            _dir: dir,
+        })
+    }
+}
+
+pub async fn measure(binary: &Path) -> Result<Report> {
+    eprintln!("Timing the operator");
+    let mut instances = Instances::start(binary, INSTANCES).await?;
+    let operator = &mut instances.operator;
     sleep(SETTLE).await;
     let (since, before) = (Timestamp::now(), Usage::of(operator.process.pid())?);
     sleep(IDLE_WINDOW).await;
     operator.process.ensure_running()?;
     let after = Usage::of(operator.process.pid())?;
     Ok(Report {
-        ready_seconds,
+        ready_seconds: instances.ready_seconds,
         resident_mib: after.resident_mib,
         idle_cpu_seconds: after.cpu_seconds - before.cpu_seconds,
-        idle_writes: cluster.writes_since(OPERATOR_USER, since)?.len(),
+        idle_writes: instances.cluster.writes_since(OPERATOR_USER, since)?.len(),
     })
 }
 

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use tiphys_sandbox::{GitServer, Repo, Tools};
 
-use super::monorepo::layout::{self, Kind};
+use super::layout::{self, Kind};
 use super::workload;
 
 const ROUNDS: usize = 5;
@@ -27,9 +27,10 @@ pub fn measure(binary: &Path, apps: usize) -> Result<Report> {
     let binary = binary.canonicalize()?;
     let repo = GitServer::start()?.repo("plan");
     repo.git(&["remote", "add", "served", &repo.url()]);
-    layout::write(&repo, apps)?;
+    layout::write(&repo, apps, layout::kind)?;
     for number in 0..apps {
-        let app = serde_saphyr::to_string(&layout::application(number, &repo.url()))?;
+        let app = layout::application(number, layout::kind(number), &repo.url());
+        let app = serde_saphyr::to_string(&app)?;
         repo.write(format!("applications/{}.yaml", layout::name(number)), app);
     }
     let mut root = workload::application("root", &repo.url());
@@ -54,7 +55,7 @@ pub fn measure(binary: &Path, apps: usize) -> Result<Report> {
 }
 
 fn time(binary: &Path, repo: &Repo, number: usize, apps: usize) -> Result<Duration> {
-    layout::write_app(repo, number, "Changed")?;
+    layout::write_app(repo, number, layout::kind(number), "Changed")?;
     repo.commit("Change one app");
     let mut command = Command::new(binary);
     command.args([

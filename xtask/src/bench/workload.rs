@@ -1,10 +1,12 @@
 //! The benchmark's apps: what Git holds for each, and its Application.
 
 use anyhow::Result;
+use kube::api::DynamicObject;
+use kube::{Api, Client};
 use serde_json::{Value, json};
 use tiphys_sandbox::Repo;
 
-use crate::server;
+use crate::{application, server};
 
 /// Where every app's objects go.
 pub const NAMESPACE: &str = "bench";
@@ -14,6 +16,10 @@ pub const RESOURCES: [&str; 3] = ["configmaps", "services", "deployments"];
 
 pub fn names(apps: usize) -> impl Iterator<Item = String> {
     (0..apps).map(|number| format!("app-{number}"))
+}
+
+pub fn config_maps(client: Client) -> Api<DynamicObject> {
+    application::objects(client, NAMESPACE, ["", "v1", "ConfigMap"])
 }
 
 pub fn objects(name: &str) -> [Value; 3] {

@@ -1,29 +1,24 @@
 //! What one commit costs among many apps in one repository, and how soon after its webhook it is live.
 
-pub mod layout;
 mod report;
 
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
-use futures::TryStreamExt;
-use kube::api::{
-    ApiResource, DynamicObject, GroupVersionKind, ListParams, WatchEvent, WatchParams,
-};
+use anyhow::{Result, ensure};
 use serde_json::json;
 use tiphys_sandbox::{Cluster, GitServer, Repo, Timestamp};
 
-use super::{Observer, SETTLE, Usage, ensure_objects_exist, fresh_cluster, workload};
+use super::layout::{self, Kind};
+use super::observer::MapWatch;
+use super::{Observer, SETTLE, Usage, ensure_objects_exist, fresh_cluster};
 use crate::server::{self, Server};
-use layout::Kind;
 pub use report::Report;
 use report::Round;
 
 /// Commits for each kind of app, to apps that are spread evenly.
 const ROUNDS: usize = 5;
-const PATIENCE: Duration = Duration::from_secs(120);
 
 struct Bench {
     cluster: Cluster,
@@ -35,10 +30,11 @@ struct Bench {
 pub async fn measure(binary: &Path, apps: usize) -> Result<Report> {
     ensure!(apps >= 10, "the monorepo needs at least 10 apps");
     let repo = GitServer::start()?.repo("monorepo");
-    layout::write(&repo, apps)?;
+    layout::write(&repo, apps, layout::kind)?;
     repo.commit("Add the apps");
     eprintln!("Syncing a repository of mixed apps");
-    let applications = (0..apps).map(|number| layout::application(number, &repo.url()));
+    let applications =
+        (0..apps).map(|number| layout::application(number, layout::kind(number), &repo.url()));
     // With no polling, only the webhook can have told of a commit.
     let settings = json!({"timeout.reconciliation": "0"});
     let cluster = fresh_cluster(binary, settings, applications).await?;
@@ -62,7 +58,7 @@ pub async fn measure(binary: &Path, apps: usize) -> Result<Report> {
         for round in 0..ROUNDS {
             let number = numbers[round * (numbers.len() - 1) / (ROUNDS - 1)];
             let mark = format!("Round {round}");
-            layout::write_app(&bench.repo, number, &mark)?;
+            layout::write_app(&bench.repo, number, kind, &mark)?;
             rounds.push(bench.round(&[number], "greeting", &mark).await?);
         }
         one_app.push((kind, rounds));
@@ -85,36 +81,14 @@ impl Bench {
         let changed = BTreeSet::from_iter(changed.iter().copied().map(layout::name));
         let commit = self.repo.commit(mark);
         let observer = Observer::new(self.cluster.client(), self.apps).await?;
-        let kind = ApiResource::from_gvk(&GroupVersionKind::gvk("", "v1", "ConfigMap"));
-        let api = kube::Api::<DynamicObject>::namespaced_with(
-            self.cluster.client(),
-            workload::NAMESPACE,
-            &kind,
-        );
-        let list = api.list(&ListParams::default().limit(1)).await?;
-        let version = list
-            .metadata
-            .resource_version
-            .context("the list has no version")?;
-        let mut events = std::pin::pin!(api.watch(&WatchParams::default(), &version).await?);
+        let maps = MapWatch::new(self.cluster.client()).await?;
         let log_before = self.server.serve.process.log().len();
         let cpu_before = Usage::of(self.server.serve.process.pid())?.cpu_seconds;
 
         let (start, since) = (Instant::now(), Timestamp::now());
         let (status, body) = self.server.serve.webhook(&self.repo.url()).await?;
         ensure!(status == 200, "the webhook got {status}: {body}");
-        let mut waiting = changed.clone();
-        while !waiting.is_empty() {
-            let event = tokio::time::timeout(PATIENCE, events.try_next()).await;
-            let event = event
-                .context("the commit was not applied")??
-                .context("the watch ended")?;
-            if let WatchEvent::Modified(object) = event
-                && object.data["data"][key] == mark
-            {
-                waiting.remove(&object.metadata.name.unwrap_or_default());
-            }
-        }
+        maps.until(changed.clone(), key, mark).await?;
         let (applied, applied_at) = (start.elapsed(), Timestamp::now());
         let all = self
             .server

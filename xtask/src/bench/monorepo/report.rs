@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::layout::Kind;
-use crate::bench::Usage;
+use crate::bench::layout::Kind;
+use crate::usage::Usage;
 
 const MAX_APPLIED: Duration = Duration::from_millis(500);
 

@@ -1,4 +1,4 @@
-//! One repository of mixed apps: of each ten, six are plain, two Kustomize and two Helm.
+//! One repository of plain, Kustomize and Helm apps, which all render to the same three objects.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -9,13 +9,14 @@ use crate::bench::workload;
 /// The Kustomize apps share this many bases among them.
 const BASES: usize = 10;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Kind {
     Plain,
     Kustomize,
     Helm,
 }
 
+/// In the mixed repository.
 pub fn kind(number: usize) -> Kind {
     match number % 10 {
         0..6 => Kind::Plain,
@@ -33,7 +34,7 @@ pub fn base_of(number: usize) -> usize {
     number / 10 % BASES
 }
 
-pub fn write(repo: &Repo, apps: usize) -> Result<()> {
+pub fn write(repo: &Repo, apps: usize, kind_of: impl Fn(usize) -> Kind) -> Result<()> {
     repo.write(
         "chart/Chart.yaml",
         "apiVersion: v2\nname: app\nversion: 1.0.0\n",
@@ -45,7 +46,7 @@ pub fn write(repo: &Repo, apps: usize) -> Result<()> {
         "{{ .Values.greeting }}",
     )?;
     (0..BASES).try_for_each(|base| write_base(repo, base, "Hello"))?;
-    (0..apps).try_for_each(|number| write_app(repo, number, "Hello"))
+    (0..apps).try_for_each(|number| write_app(repo, number, kind_of(number), "Hello"))
 }
 
 /// The mark goes in the ConfigMap of each of its users, as `base`.
@@ -62,10 +63,10 @@ pub fn write_base(repo: &Repo, base: usize, mark: &str) -> Result<()> {
 }
 
 /// The greeting goes in the app's ConfigMap.
-pub fn write_app(repo: &Repo, number: usize, greeting: &str) -> Result<()> {
+pub fn write_app(repo: &Repo, number: usize, kind: Kind, greeting: &str) -> Result<()> {
     let name = name(number);
     let dir = format!("apps/{name}");
-    let (file, content) = match kind(number) {
+    let (file, content) = match kind {
         Kind::Plain => return write_objects(repo, &dir, &name, greeting),
         Kind::Helm => ("values.yaml", json!({"greeting": greeting})),
         Kind::Kustomize => (
@@ -82,12 +83,12 @@ pub fn write_app(repo: &Repo, number: usize, greeting: &str) -> Result<()> {
     Ok(())
 }
 
-pub fn application(number: usize, repo_url: &str) -> Value {
+pub fn application(number: usize, kind: Kind, repo_url: &str) -> Value {
     let name = name(number);
     let mut application = workload::application(&name, repo_url);
     let source = &mut application["spec"]["source"];
     source["path"] = format!("apps/{name}").into();
-    if kind(number) == Kind::Helm {
+    if kind == Kind::Helm {
         source["path"] = "chart".into();
         source["helm"] = json!({"valueFiles": [format!("/apps/{name}/values.yaml")]});
     }
