@@ -27,7 +27,8 @@ use crate::{
 /// Where Git got the refs and we did not.
 const PAUSE: Duration = Duration::from_secs(600);
 /// Only Git reads these.
-const GIT_VARIABLES: [&str; 4] = ["ALL_PROXY", "all_proxy", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH"];
+const PROXY_VARIABLES: [&str; 2] = ["ALL_PROXY", "all_proxy"];
+const TLS_VARIABLES: [&str; 2] = ["GIT_SSL_CAINFO", "GIT_SSL_CAPATH"];
 /// Some servers speak the protocol only to clients whose name begins so.
 const USER_AGENT: &str = concat!("git/tiphys-", env!("CARGO_PKG_VERSION"));
 
@@ -53,7 +54,9 @@ impl Direct {
 
     pub fn worked(&self, url: &Url, client: Client) {
         let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
-        if matches!(url.scheme, Scheme::Http(_)) && !GIT_VARIABLES.into_iter().any(is_set) {
+        let needs_git = PROXY_VARIABLES.into_iter().any(is_set)
+            || (url.address.starts_with("https:") && TLS_VARIABLES.into_iter().any(is_set));
+        if matches!(url.scheme, Scheme::Http(_)) && !needs_git {
             self.0.lock().way = Some((url.clone(), client));
         }
     }
