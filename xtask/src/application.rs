@@ -6,6 +6,7 @@ use kube::core::Request;
 use kube::{Api, Client};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use tiphys_sandbox::Timestamp;
 
 use crate::server::NAMESPACE;
 
@@ -59,6 +60,7 @@ struct Status {
     health: State,
     operation_state: State,
     conditions: Vec<State>,
+    reconciled_at: String,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -98,6 +100,12 @@ impl Progress {
             && self.status.conditions.is_empty()
     }
 
+    /// Whether a controller has compared it since then, and found it Synced and Healthy.
+    pub fn is_confirmed_since(&self, since: Timestamp) -> bool {
+        let at = self.status.reconciled_at.parse::<Timestamp>();
+        self.state() == ("Synced", "Healthy") && at.is_ok_and(|at| at > since)
+    }
+
     /// One line that says why an Application is not done.
     pub fn summary(&self) -> String {
         let Status {
@@ -105,6 +113,7 @@ impl Progress {
             health,
             operation_state: operation,
             conditions,
+            ..
         } = &self.status;
         let conditions: Vec<_> = conditions.iter().map(|state| &state.message).collect();
         format!(

@@ -185,16 +185,7 @@ pub async fn create_all(
 /// A status is only a claim.
 async fn ensure_objects_exist(cluster: &Cluster, apps: usize) -> Result<()> {
     for resource in workload::RESOURCES {
-        let list = [
-            "get",
-            resource,
-            "-n",
-            workload::NAMESPACE,
-            "-l",
-            "app",
-            "-o",
-            "name",
-        ];
+        let list = ["get", resource, "--all-namespaces", "-l=app", "-o=name"];
         let found = cluster.kubectl(&list, "").await?.lines().count();
         ensure!(found == apps, "{found} {resource} exist for {apps} apps");
     }

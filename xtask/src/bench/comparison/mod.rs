@@ -1,9 +1,11 @@
 //! The same workloads under Tiphys and under Argo CD, each run on a fresh cluster.
 
+mod scale;
 mod sheet;
 mod steady;
 mod subject;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -19,14 +21,11 @@ use super::observer::{Observer, Times};
 use super::{create_all, ensure_objects_exist, floor, fresh_cluster, workload};
 use crate::application;
 use crate::usage::Usage;
+pub use scale::scale;
 pub use sheet::Sheet;
 use subject::{Programs, Running, Subject};
 
 const MAX_FLOOR_RATIO: f64 = 1.5;
-const FACTOR: usize = 10;
-const MAX_GROWTH: f64 = 11.0;
-/// With ten times as many, an Application's status is still within etcd's limit.
-const OBJECTS_IN_ONE_APP: usize = 300;
 const TOOL_SAMPLES: usize = 100;
 
 #[derive(clap::Args)]
@@ -35,7 +34,7 @@ pub struct Options {
     /// Argo CD's binary, to be measured too in the parts `first-sync` and `scale`
     #[arg(long, value_name = "PATH")]
     peer: Option<PathBuf>,
-    /// Measure only these in those parts
+    /// Measure only these in those parts. `scale` always has Tiphys, whose apps Argo CD takes over
     #[arg(long, value_enum, value_delimiter = ',')]
     subject: Vec<Subject>,
     /// Only these kinds of app in the part `first-sync`
@@ -111,7 +110,7 @@ pub async fn first_sync(binary: &Path, apps: usize, options: &Options) -> Result
             if kind == Kind::Plain {
                 steady::empty(subject, programs, &mut sheet).await?;
             }
-            let (mut run, cost) = Run::of_kind(subject, programs, kind, apps).await?;
+            let (mut run, cost) = Run::of_kind(subject, programs, kind, apps, 1).await?;
             let (writes, reads) = run.requests_since(Timestamp::MIN)?;
             let (mut column, times) = (sheet.column(subject, format!("{kind:?}")), cost.times);
             (column.note("all Synced", times.synced.as_secs_f64(), "s"))
@@ -131,50 +130,27 @@ pub async fn first_sync(binary: &Path, apps: usize, options: &Options) -> Result
     Ok(sheet)
 }
 
-/// How a first sync grows with the apps, and with the objects of one app.
-pub async fn scale(binary: &Path, apps: usize, options: &Options) -> Result<Sheet> {
-    let (programs, mut sheet) = (options.programs(binary), Sheet::default());
-    for subject in options.subjects()? {
-        for (what, few) in [("objects in one app", OBJECTS_IN_ONE_APP), ("apps", apps)] {
-            let mut before = None::<[f64; 2]>;
-            for count in [few, few * FACTOR] {
-                let (mut run, cost) = match what {
-                    "apps" => Run::of_kind(subject, programs, Kind::Plain, count).await?,
-                    _ => Run::of_one_app(subject, programs, count).await?,
-                };
-                let seconds = cost.times.synced.as_secs_f64();
-                let mut column = sheet.column(subject, format!("{count} {what}"));
-                let figures = [
-                    ("all Synced", seconds, "s"),
-                    ("peak memory", cost.peak_mib, "MiB"),
-                ];
-                for (at, (measure, value, unit)) in figures.into_iter().enumerate() {
-                    let mut cell = column.note(measure, value, unit);
-                    if let Some(before) = before {
-                        cell.at_most(before[at] * MAX_GROWTH);
-                    }
-                }
-                column.note("CPU", cost.cpu_seconds, "s");
-                let resident = run.running.memory_at_rest().await?;
-                let memory = column.note("memory at rest", resident, "MiB");
-                steady::limit_memory(memory, run.apps);
-                before = Some([seconds, cost.peak_mib]);
-            }
-        }
-    }
-    Ok(sheet)
-}
-
 impl<'a> Run<'a> {
     async fn of_kind(
         subject: Subject,
         programs: Programs<'a>,
         kind: Kind,
-        apps: usize,
+        per_namespace: usize,
+        namespaces: usize,
     ) -> Result<(Self, Cost)> {
-        let repo = GitServer::start()?.repo("bench");
+        let (repo, apps) = (
+            GitServer::start()?.repo("bench"),
+            per_namespace * namespaces,
+        );
         layout::write(&repo, apps, |_| kind)?;
-        let application = |number| layout::application(number, kind, &repo.url());
+        let application = |number| {
+            let mut application = layout::application(number, kind, &repo.url());
+            if let further @ 1.. = number / per_namespace {
+                application["spec"]["destination"]["namespace"] =
+                    format!("{}-{further}", workload::NAMESPACE).into();
+            }
+            application
+        };
         let applications = Vec::from_iter((0..apps).map(application));
         let (run, cost) = Self::sync(subject, programs, repo, applications).await?;
         ensure_objects_exist(&run.cluster, apps).await?;
@@ -204,6 +180,12 @@ impl<'a> Run<'a> {
     ) -> Result<(Self, Cost)> {
         repo.commit("Add the apps");
         let (cluster, apps) = (empty_cluster(programs).await?, applications.len());
+        let namespaces = (applications.iter())
+            .filter_map(|it| it["spec"]["destination"]["namespace"].as_str())
+            .filter(|name| *name != workload::NAMESPACE);
+        for name in BTreeSet::from_iter(namespaces) {
+            cluster.kubectl(&["create", "namespace", name], "").await?;
+        }
         let applications = applications.into_iter().map(|it| subject.adapt(it));
         create_all(&application::api(cluster.client()), applications).await?;
         let observer = Observer::new(cluster.client(), apps).await?;
