@@ -1,8 +1,12 @@
 //! What identifies an object, whichever API version it is read through.
 
-use std::fmt;
+use std::{
+    cmp::Ordering,
+    fmt,
+    hash::{Hash, Hasher},
+};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default)]
 pub struct GroupKind {
     /// Empty for the core group.
     pub group: String,
@@ -18,7 +22,7 @@ impl GroupKind {
     }
 
     pub fn is(&self, group: &str, kind: &str) -> bool {
-        self.group == group && self.kind == kind
+        self.kind == kind && order(&self.group, group).is_eq()
     }
 }
 
@@ -32,7 +36,7 @@ impl fmt::Display for GroupKind {
 }
 
 /// One object within one cluster.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default)]
 pub struct Key {
     pub group: String,
     pub kind: String,
@@ -60,7 +64,7 @@ impl Key {
     }
 
     pub fn is(&self, group: &str, kind: &str) -> bool {
-        self.group == group && self.kind == kind
+        self.kind == kind && order(&self.group, group).is_eq()
     }
 
     pub fn is_namespace(&self) -> bool {
@@ -91,5 +95,70 @@ impl fmt::Display for Key {
             write!(f, "{}/", self.namespace)?;
         }
         f.write_str(&self.name)
+    }
+}
+
+/// As `str` compares. An empty `String` points at no memory, where glibc's `memcmp` for AVX-512
+/// takes some 80 times as long, and most keys have an empty group.
+fn order(ours: &str, theirs: &str) -> Ordering {
+    if ours.is_empty() || theirs.is_empty() {
+        ours.len().cmp(&theirs.len())
+    } else {
+        ours.cmp(theirs)
+    }
+}
+
+/// What `derive` would give, by way of [`order`].
+macro_rules! ordered_by {
+    ($name:ty: $($field:ident),+) => {
+        impl Ord for $name {
+            fn cmp(&self, other: &Self) -> Ordering {
+                Ordering::Equal$(.then_with(|| order(&self.$field, &other.$field)))+
+            }
+        }
+
+        impl PartialOrd for $name {
+            fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+                Some(self.cmp(other))
+            }
+        }
+
+        impl PartialEq for $name {
+            fn eq(&self, other: &Self) -> bool {
+                self.cmp(other).is_eq()
+            }
+        }
+
+        impl Eq for $name {}
+
+        impl Hash for $name {
+            fn hash<H: Hasher>(&self, state: &mut H) {
+                let Self { $($field),+ } = self;
+                ($($field),+).hash(state);
+            }
+        }
+    };
+}
+
+ordered_by!(GroupKind: group, kind);
+ordered_by!(Key: group, kind, namespace, name);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_compare_as_their_parts_do() {
+        let texts = ["", "a", "ab", "b"];
+        let parts = |number: usize| [0, 2, 4, 6].map(|shift| texts[number >> shift & 3]);
+        let key =
+            |[group, kind, namespace, name]: [&str; 4]| Key::new(group, kind, namespace, name);
+        for (ours, theirs) in (0..1 << 16).map(|pair| (parts(pair), parts(pair >> 8))) {
+            assert_eq!(key(ours).cmp(&key(theirs)), ours.cmp(&theirs));
+            assert_eq!(key(ours) == key(theirs), ours == theirs);
+            assert_eq!(key(ours).is(theirs[0], theirs[1]), ours[..2] == theirs[..2]);
+            let kinds = key(ours).group_kind().cmp(&key(theirs).group_kind());
+            assert_eq!(kinds, ours[..2].cmp(&theirs[..2]));
+        }
     }
 }
