@@ -34,6 +34,9 @@ const FIRST_RETRY: Duration = Duration::from_secs(1);
 const LAST_RETRY: Duration = Duration::from_secs(30);
 /// An application whose objects never stop changing is looked at no more often than this.
 const MIN_PERIOD: Duration = Duration::from_millis(50);
+/// A pass costs by the objects, so a large application rests for longer, or it would take a core.
+const PERIOD_PER_OBJECT: Duration = Duration::from_micros(200);
+const MAX_PERIOD: Duration = Duration::from_secs(1);
 
 /// Only ever a cache: a restart loses it and nothing else.
 #[derive(Default)]
@@ -180,7 +183,8 @@ impl Actor {
                 }
                 None => self.mailbox.wake.notified().await,
             }
-            tokio::time::sleep_until(started + MIN_PERIOD).await;
+            let period = PERIOD_PER_OBJECT.mul_f64(memory.observations.seen.len() as f64);
+            tokio::time::sleep_until(started + period.clamp(MIN_PERIOD, MAX_PERIOD)).await;
         }
     }
 
