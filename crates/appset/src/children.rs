@@ -103,7 +103,8 @@ pub(crate) struct Child {
 
 impl Child {
     pub fn new(stored: Packed) -> Self {
-        let view: View = serde_json::from_slice(stored.as_bytes()).unwrap_or_default();
+        let json = stored.to_json();
+        let view: View = serde_json::from_slice(&json).unwrap_or_default();
         let metadata = view.metadata;
         let owners = metadata.owner_references;
         let all = owners.and_then(|all| serde_json::from_str::<Vec<Owner>>(all.get()).ok());
@@ -236,9 +237,7 @@ impl Owners {
 
     /// Returns the Application's set before and after.
     pub fn update(&mut self, mirror: &Mirror, app: Name) -> [Option<Name>; 2] {
-        let may_have_one = |stored: &Packed| {
-            str::from_utf8(stored.as_bytes()).is_ok_and(|it| it.contains("\"ApplicationSet\""))
-        };
+        let may_have_one = |stored: &Packed| stored.mentions(&["\"ApplicationSet\""]);
         let stored = mirror.get(&app.namespace, &app.name).filter(may_have_one);
         let owner = stored.and_then(|stored| Child::new(stored).owner);
         let after = owner.as_ref().and_then(Owner::set).map(|name| Name {

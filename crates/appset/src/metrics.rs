@@ -45,8 +45,7 @@ impl Sets {
             let Some(stored) = stored.filter(|_| self.is_enabled(namespace)) else {
                 continue;
             };
-            let Outline { metadata, status } =
-                serde_json::from_slice(stored.as_bytes()).unwrap_or_default();
+            let Outline { metadata, status } = stored.parse().unwrap_or_default();
             let (id, conditions) = ([&**namespace, name], &status.conditions);
             let update = conditions.iter().find(|it| it.kind == UP_TO_DATE);
             let update = update.map_or("Unknown", |it| &it.reason);

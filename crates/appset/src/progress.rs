@@ -62,7 +62,7 @@ pub(crate) struct Facts {
 
 impl Facts {
     pub fn of(stored: &Packed) -> Option<Self> {
-        let app: Application = serde_json::from_slice(stored.as_bytes()).ok()?;
+        let app: Application = stored.parse().ok()?;
         let (spec, status) = (&app.spec, &app.status);
         let sync = status.sync.clone().unwrap_or_default();
         let revisions = match spec.has_source_list() {

@@ -113,7 +113,7 @@ impl Sets {
     /// Whether the set is sure to undo any change to this Application's source.
     pub fn restores(&self, namespace: &str, set: &str, app: &str) -> bool {
         let stored = self.sets.get(namespace, set);
-        let set = stored.and_then(|it| serde_json::from_slice(it.as_bytes()).ok());
+        let set = stored.and_then(|it| it.parse().ok());
         let (Some(ApplicationSet { spec, .. }), Ok(settings)) = (set, self.settings()) else {
             return false;
         };

@@ -167,8 +167,7 @@ impl Pass<'_> {
 fn in_order<'w>(jobs: Vec<Job<'w>>, all: &[Wanted], namespace: &str) -> Vec<Vec<Job<'w>>> {
     let id = |wanted: &Wanted| format!("{namespace}/{}", wanted.name);
     let named = |wanted: &Wanted| {
-        let text = std::str::from_utf8(wanted.object.as_bytes()).ok()?;
-        let object = text.contains(DEPENDS_ON).then(|| wanted.object.unpack())?;
+        let object = (wanted.object.mentions(&[DEPENDS_ON])).then(|| wanted.object.unpack())?;
         let named = ordering::parse(object.annotation(DEPENDS_ON)?, namespace).ok()?;
         Some((id(wanted), named))
     };
@@ -192,7 +191,7 @@ fn is_overtaken(error: &Error) -> bool {
 /// It conflicts unless the status that was judged is still the latest.
 fn sync_request(child: &Child, wanted: &Wanted) -> Option<Value> {
     let stored = child.stored.unpack();
-    let app = serde_json::from_slice(child.stored.as_bytes()).ok()?;
+    let app = child.stored.parse().ok()?;
     let operation = progress::operation(&app, &child.facts()?.revisions, wanted.prunes);
     Some(setting(&stored, vec![("/operation", json!(operation))]))
 }

@@ -237,7 +237,7 @@ async fn await_other_replicas(context: &Context<'_>) {
         let names = shared.applications.names().into_iter();
         let theirs = names.filter(|(namespace, name)| !shared.owns(namespace, name));
         let mut theirs = (theirs.filter_map(|(namespace, name)| shared.stored(&namespace, &name)))
-            .filter_map(|app| serde_json::from_slice(app.as_bytes()).ok());
+            .filter_map(|app| app.parse().ok());
         if !theirs.any(|app| is_behind(&app)) {
             return;
         }

@@ -96,7 +96,7 @@ impl Images {
     /// Whether anything asks for updates of this Application's images.
     pub fn is_configured(&self, namespace: &str, name: &str) -> bool {
         let stored = self.controller.mirrors().applications.get(namespace, name);
-        let app = stored.and_then(|it| serde_json::from_slice::<Named>(it.as_bytes()).ok());
+        let app = stored.and_then(|it| it.parse::<Named>().ok());
         let known = self.known.borrow().clone();
         app.is_some_and(|app| self.assignment(&known, &app.metadata).is_some())
     }
@@ -197,7 +197,8 @@ impl Images {
     pub(crate) fn application(&self, (namespace, name): &Key) -> Result<Application, String> {
         let stored = self.controller.mirrors().applications.get(namespace, name);
         let stored = stored.ok_or("the Application does not exist")?;
-        serde_json::from_slice(stored.as_bytes())
+        stored
+            .parse()
             .map_err(|error| format!("the Application cannot be read: {error}"))
     }
 }

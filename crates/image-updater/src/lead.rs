@@ -7,7 +7,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-use memchr::memmem;
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 use tiphys_cluster::Term;
@@ -190,7 +189,8 @@ impl Images {
     /// Returns the Application's task if that is yet to be started.
     fn assign(self: &Arc<Self>, known: &Known, app: Key, now: Instant) -> Option<Actor> {
         let stored = self.controller.mirrors().applications.get(&app.0, &app.1);
-        let outline = (stored.as_ref()).and_then(|it| serde_json::from_slice(it.as_bytes()).ok());
+        let json = stored.as_ref().map(Packed::to_json);
+        let outline = (json.as_ref()).and_then(|it| serde_json::from_slice(it).ok());
         let outline: Option<&Outline> = outline.as_ref();
         let assignment = outline.and_then(|it| self.assignment(known, &it.metadata));
         let is_served = (known.settings.as_ref()).is_some_and(|it| self.serves(it, &app.0));
@@ -241,9 +241,7 @@ impl Outline<'_> {
 
 /// Whether it may have our annotations or our condition.
 fn has_traces(app: &Packed) -> bool {
-    [GROUP, Notice::ImageUpdate.as_str()]
-        .iter()
-        .any(|word| memmem::find(app.as_bytes(), word.as_bytes()).is_some())
+    app.mentions(&[GROUP, Notice::ImageUpdate.as_str()])
 }
 
 /// Never, without a time.

@@ -1,11 +1,11 @@
-//! An untyped Kubernetes object, and its compact form for keeping in memory.
+//! An untyped Kubernetes object.
 
-use std::{fmt, sync::Arc};
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Digest, GroupKind, Key};
+use crate::{GroupKind, Key, Packed};
 
 /// A JSON object with Kubernetes' usual fields. Accessors never fail: what is absent, or of the
 /// wrong type, reads as empty. `Debug` prints only the key, because the object may be a Secret.
@@ -140,43 +140,12 @@ impl Object {
     }
 
     pub fn pack(&self) -> Packed {
-        Packed(self.to_json().into())
+        Packed::of(self)
     }
 }
 
 impl fmt::Debug for Object {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Object({})", self.key())
-    }
-}
-
-/// An [`Object`] in one shared allocation, at a fraction of the memory of its tree.
-#[derive(Clone, PartialEq, Eq)]
-pub struct Packed(Arc<[u8]>);
-
-impl Packed {
-    pub fn unpack(&self) -> Object {
-        Object::new(serde_json::from_slice(&self.0).unwrap_or_default())
-    }
-
-    /// Equal for equal objects, whatever order their keys were written in.
-    pub fn digest(&self) -> Digest {
-        Digest::of(&self.0)
-    }
-
-    /// Compact JSON.
-    pub fn as_bytes(&self) -> &[u8] {
-        &self.0
-    }
-
-    /// Bytes held.
-    pub fn size(&self) -> usize {
-        self.0.len()
-    }
-}
-
-impl fmt::Debug for Packed {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Packed({} bytes)", self.size())
     }
 }

@@ -5,7 +5,6 @@ use std::{
     sync::Arc,
 };
 
-use memchr::memmem;
 use parking_lot::Mutex;
 use tiphys_cluster::{Mirror, News, Term, Version};
 use tiphys_controller::{Controller, Notice};
@@ -95,7 +94,7 @@ impl Notifier {
                 _ = configs.changed() => sorter.review(),
                 _ = rivals.changed() => sorter.review(),
                 project = projects.recv() => match project {
-                    Ok(project) if mentions(&project.object, DOMAIN) || sorter.projects.contains(&project.name) => {
+                    Ok(project) if project.object.mentions(&[DOMAIN]) || sorter.projects.contains(&project.name) => {
                         sorter.review();
                     }
                     // A trigger may read the project.
@@ -154,11 +153,6 @@ fn present(mirror: &Mirror) -> Vec<Version> {
     mirror.names().into_iter().filter_map(version).collect()
 }
 
-/// Without parsing, since this is all that an application costs while nothing subscribes to it.
-pub(crate) fn mentions(object: &Packed, text: &str) -> bool {
-    memmem::find(object.as_bytes(), text.as_bytes()).is_some()
-}
-
 /// Hands versions to tasks. They end with it.
 struct Sorter<'a> {
     notifier: &'a Arc<Notifier>,
@@ -174,7 +168,7 @@ impl Sorter<'_> {
         let mut all = configs.tenants.values().chain([&configs.main]);
         self.has_defaults = all.any(|it| !it.defaults.subscriptions.is_empty());
         let projects = present(self.notifier.controller.mirrors().projects).into_iter();
-        let projects = projects.filter(|it| mentions(&it.object, DOMAIN));
+        let projects = projects.filter(|it| it.object.mentions(&[DOMAIN]));
         self.projects = projects.map(|it| it.name).collect();
     }
 
@@ -207,8 +201,10 @@ impl Sorter<'_> {
             self.projects.contains(&*name)
         };
         self.has_defaults
-            || mentions(app, "notifications.argoproj.io/subscri")
-            || mentions(app, Notice::Notification.as_str())
+            || app.mentions(&[
+                "notifications.argoproj.io/subscri",
+                Notice::Notification.as_str(),
+            ])
             || (!self.projects.is_empty() && is_in_project())
     }
 

@@ -31,7 +31,7 @@ pub(crate) struct Spec {
 
 impl Outline {
     pub fn of(object: &Packed) -> Self {
-        serde_json::from_slice(object.as_bytes()).unwrap_or_default()
+        object.parse().unwrap_or_default()
     }
 
     pub fn version(&self) -> u64 {

@@ -130,7 +130,7 @@ impl Controller {
                 continue;
             };
             // One that cannot be read is still there, with all unknown.
-            let app: Outline = serde_json::from_slice(stored.as_bytes()).unwrap_or_default();
+            let app: Outline = stored.parse().unwrap_or_default();
             let project = Some(&*app.spec.project).filter(|name| !name.is_empty());
             let project = project.unwrap_or("default");
             let cluster = shared.fleet.resolve(&app.spec.destination, &config);

@@ -32,8 +32,7 @@ pub(crate) struct Subscription {
 fn named_by(shared: &Shared, namespace: &str, name: &str) -> Option<Vec<String>> {
     let stored = shared.applications.get(namespace, name)?;
     // Searching costs far less than parsing, and nearly all have none.
-    let text = std::str::from_utf8(stored.as_bytes()).ok()?;
-    let app = text.contains(DEPENDS_ON).then(|| stored.unpack())?;
+    let app = stored.mentions(&[DEPENDS_ON]).then(|| stored.unpack())?;
     ordering::parse(app.annotation(DEPENDS_ON)?, namespace).ok()
 }
 

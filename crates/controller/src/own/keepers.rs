@@ -16,11 +16,8 @@ use crate::{context::Context, document::Document, shared::Shared};
 pub(super) fn managing(shared: &Shared, keys: &[Key]) -> Vec<Application> {
     let (config, names) = (shared.config(), keys.iter().map(|key| &key.name));
     let names = Vec::from_iter(names.map(|name| format!(r#""name":"{name}""#)));
-    // Thousands can be searched in the time that it takes to parse a few dozen.
-    let mentions = |stored: &Packed| {
-        let text = std::str::from_utf8(stored.as_bytes()).unwrap_or_default();
-        names.iter().any(|name| text.contains(name))
-    };
+    // Searching costs far less than parsing, and nearly all have none.
+    let mentions = |stored: &Packed| stored.mentions(&names);
     let manages = |app: &Application| {
         let (context, patterns) = (
             Context::new(shared, app),

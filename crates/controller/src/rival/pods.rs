@@ -112,10 +112,9 @@ impl Lookout {
         // A Pod that is no longer watched may have gone, and must not stop us for ever.
         let is_watched = |it: &&Arc<Mirror>| it.failure().and_then(|it| it.code()) != Some(403);
         let mirrors = self.mirrors.iter().map(|(it, _)| it).filter(is_watched);
-        let pods = mirrors.flat_map(|mirror| mirror.all()).filter(|pod| {
-            let text = std::str::from_utf8(pod.as_bytes());
-            text.is_ok_and(|text| MARKS.iter().any(|mark| text.contains(mark)))
-        });
+        let pods = mirrors
+            .flat_map(|mirror| mirror.all())
+            .filter(|pod| pod.mentions(&MARKS));
         let mut pods = Vec::from_iter(pods.map(|pod| pod.unpack()));
         pods.retain(|pod| !matches!(pod.str_at(&["status", "phase"]), "Succeeded" | "Failed"));
         pods.sort_by_key(Object::key);

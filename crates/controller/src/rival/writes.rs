@@ -97,7 +97,7 @@ impl Writes {
             shared.rivals.written.0.lock().remove(&key);
             return false;
         };
-        let View { status } = serde_json::from_slice(stored.as_bytes()).unwrap_or_default();
+        let View { status } = stored.parse().unwrap_or_default();
         let (time, home) = (status.reconciled_at, status.controller_namespace);
         let mut is_news = !home.is_empty()
             && home != shared.namespace

@@ -7,7 +7,7 @@ use tiphys_cluster::{Error, Patch};
 use tiphys_controller::Notice;
 
 use super::Actor;
-use crate::{ledger::NOTIFIED, notifier::mentions, subscription::Route};
+use crate::{ledger::NOTIFIED, subscription::Route};
 
 /// The name that Argo CD's notifications controller writes under.
 const MANAGER: &str = "argocd-notifications";
@@ -78,7 +78,7 @@ impl Actor {
         let messages = Vec::from_iter(problems.chain(failures).filter(|_| !self.is_ceded));
         let kind = Notice::Notification;
         // Whoever writes the status whole may have dropped the condition.
-        let has_any = (self.last.as_ref()).is_some_and(|last| mentions(&last.app, kind.as_str()));
+        let has_any = (self.last.as_ref()).is_some_and(|last| last.app.mentions(&[kind.as_str()]));
         if (messages.is_empty() && self.posted.is_none() || self.posted.as_ref() == Some(&messages))
             && has_any != messages.is_empty()
         {

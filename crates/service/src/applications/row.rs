@@ -1,7 +1,6 @@
 //! What lists and streams know of one version of an Application, without reading it again.
 
 use std::{
-    borrow::Cow,
     collections::BTreeMap,
     sync::{Arc, LazyLock, OnceLock},
 };
@@ -136,12 +135,13 @@ struct OperationState {
 
 impl Row {
     pub fn new(packed: Packed) -> Result<Self, serde_json::Error> {
+        let json = packed.to_json();
         let Outline {
             metadata,
             spec,
             operation,
             status,
-        } = serde_json::from_slice(packed.as_bytes())?;
+        } = serde_json::from_slice(&json)?;
         let status = status.map(|status| serde_json::from_str::<Status>(status.get()));
         let is_unreadable = matches!(status, Some(Err(_)));
         let status = status.and_then(Result::ok).unwrap_or_default();
@@ -181,14 +181,14 @@ impl Row {
     }
 
     /// As callers may see it.
-    pub fn text(&self, form: Form) -> Cow<'_, [u8]> {
-        let mut text = Cow::Borrowed(self.packed.as_bytes());
+    pub fn text(&self, form: Form) -> Vec<u8> {
+        let mut text = self.packed.to_json();
         if self.has_local_manifests {
-            text = Fields::without(LOCAL_MANIFESTS).apply(&text).into();
+            text = Fields::without(LOCAL_MANIFESTS).apply(&text);
         }
         match form {
             Form::Full => text,
-            Form::Slim => SLIM.apply(&text).into(),
+            Form::Slim => SLIM.apply(&text),
         }
     }
 

@@ -167,7 +167,7 @@ impl Watcher {
                 Event::Deleted(id, row) => {
                     self.last = None;
                     let text = match &row {
-                        Some(row) => row.text(self.filter.query.form()).into_owned(),
+                        Some(row) => row.text(self.filter.query.form()),
                         None => self.outline(&id),
                     };
                     ("DELETED", self.trimmed(text))
@@ -247,7 +247,7 @@ impl Watcher {
 
     fn prepare(&self, row: &Row) -> Bytes {
         if self.filter.query.form() == Form::Slim {
-            return self.trimmed(row.text(Form::Slim).into_owned());
+            return self.trimmed(row.text(Form::Slim));
         }
         let mut app = shown(row.packed.unpack());
         fill_health(&self.call.service.controller, &mut app);

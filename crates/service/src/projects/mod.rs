@@ -63,7 +63,7 @@ pub(crate) fn without_status(app: &Packed) -> Option<Application> {
         metadata: Metadata,
         spec: Spec,
     }
-    let Head { metadata, spec } = serde_json::from_slice(app.as_bytes()).ok()?;
+    let Head { metadata, spec } = app.parse().ok()?;
     Some(Application {
         metadata,
         spec,

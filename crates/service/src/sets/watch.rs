@@ -165,7 +165,7 @@ impl Watcher {
                 self.unread.insert(key);
                 return Some(event("DELETED", last.unpack()));
             }
-            Some((_, last)) => (last.as_bytes() != packed.as_bytes()).then_some("MODIFIED"),
+            Some((_, last)) => (last != packed).then_some("MODIFIED"),
         };
         self.sent.insert(key, (set.uid().into(), packed));
         kind.map(|kind| event(kind, set))
