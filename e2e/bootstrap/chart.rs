@@ -192,6 +192,14 @@ async fn a_cluster_takes_each_variant_and_loses_nothing() -> Result<()> {
     kubectl(&cluster, "create -f-", &crds.to_string()).await?;
     // The plainest apply, which limits an object's size, to a cluster that has nothing yet.
     kubectl(&cluster, "apply -f-", &manifests("first", &[]).await?).await?;
+    // The server keeps the CRDs as they are written, or another tool could not apply the same ones.
+    let crds = manifests("first", &["--crds"]).await?;
+    kubectl(
+        &cluster,
+        "apply --server-side --field-manager=other -f-",
+        &crds,
+    )
+    .await?;
 
     let variants = VARIANTS.map(|(namespace, flags)| is_accepted(&cluster, namespace, flags));
     try_join_all(variants).await?;

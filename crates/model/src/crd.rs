@@ -13,12 +13,15 @@ use crate::{
 
 /// Every CRD that Tiphys needs.
 pub fn all() -> Vec<Object> {
-    let column = |name: &str, path: &str, priority: u8| json!({"name": name, "type": "string", "jsonPath": path, "priority": priority});
+    // The server drops a priority of 0, so one that was written out would conflict in a later apply.
+    let column = |name, path| json!({"name": name, "type": "string", "jsonPath": path});
+    let wide =
+        |name, path| json!({"name": name, "type": "string", "jsonPath": path, "priority": 10});
     let columns = vec![
-        column("Sync Status", ".status.sync.status", 0),
-        column("Health Status", ".status.health.status", 0),
-        column("Revision", ".status.sync.revision", 10),
-        column("Project", ".spec.project", 10),
+        column("Sync Status", ".status.sync.status"),
+        column("Health Status", ".status.health.status"),
+        wide("Revision", ".status.sync.revision"),
+        wide("Project", ".spec.project"),
     ];
     vec![
         // These two have no status subresource: one write clears `operation` and records its result.

@@ -20,11 +20,9 @@ spec:
   - additionalPrinterColumns:
     - jsonPath: .status.sync.status
       name: Sync Status
-      priority: 0
       type: string
     - jsonPath: .status.health.status
       name: Health Status
-      priority: 0
       type: string
     - jsonPath: .status.sync.revision
       name: Revision
