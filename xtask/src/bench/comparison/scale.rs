@@ -34,7 +34,7 @@ pub async fn scale(binary: &Path, apps: usize, options: &Options) -> Result<Shee
     let (mut run, few) = Run::of_kind(tiphys, programs, Kind::Plain, apps, 1).await?;
     note(&mut run, topic(apps), &few, None, &mut sheet).await?;
     drop(run);
-    // In one namespace, the controller manager's own work would grow far faster than the apps.
+    // The controller manager's work grows faster than the apps of one namespace do.
     let (mut run, many) = Run::of_kind(tiphys, programs, Kind::Plain, apps, FACTOR).await?;
     note(&mut run, topic(apps * FACTOR), &many, Some(few), &mut sheet).await?;
     for peer in subjects.into_iter().filter(|it| *it != tiphys) {
@@ -84,7 +84,10 @@ async fn take_over(run: &mut Run<'_>, peer: Subject, sheet: &mut Sheet) -> Resul
         );
         let look = async {
             sleep(LOOK_EVERY).await;
-            application::list(run.cluster.client()).await
+            // A busy API server cuts off a list after a minute.
+            let listed = application::list(run.cluster.client()).await;
+            let listed = listed.inspect_err(|error| eprintln!("cannot list the apps: {error}"));
+            Ok(listed.unwrap_or_default())
         };
         let apps = run.running.during(look).await?;
         let now = (apps.iter().filter(|app| app.is_confirmed_since(since))).count();
