@@ -70,11 +70,11 @@ impl Soak {
         let apps = self.model.apps.iter();
         let mut wanted = BTreeMap::from_iter(apps.map(|it| (it.name(), &heads[it.repository()])));
         for app in application::list(self.client.clone()).await? {
-            let is_current = wanted
-                .remove(&app.metadata.name)
-                .is_some_and(|it| it == app.revision());
+            let Some(head) = wanted.remove(&app.metadata.name) else {
+                bail!("a deletion has not ended: {}", app.summary());
+            };
             ensure!(
-                is_current && app.is_at_rest(),
+                head == app.revision() && app.is_at_rest(),
                 "at {}, {}",
                 app.revision(),
                 app.summary()

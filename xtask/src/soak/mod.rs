@@ -69,7 +69,10 @@ pub fn run(options: &Options) -> Result<()> {
     };
     let soak = async {
         let mut soak = Soak::start(options, binary).await?;
-        (soak.laps(options.laps).await).map_err(|error| soak.with_log(error))
+        match soak.laps(options.laps).await {
+            Ok(()) => Ok(()),
+            Err(error) => Err(soak.with_evidence(error).await),
+        }
     };
     crate::until_interrupted(soak)?.context("interrupted")
 }
@@ -142,15 +145,22 @@ impl Soak {
         Ok(())
     }
 
-    /// Adds where the logs of every Tiphys of this run are kept.
-    fn with_log(&self, error: anyhow::Error) -> anyhow::Error {
+    /// Keeps the logs of every Tiphys of this run and the cluster's objects, and adds where they are.
+    async fn with_evidence(&self, error: anyhow::Error) -> anyhow::Error {
         let files = std::fs::read_dir(self.server.dir.path()).into_iter();
         let mut files = Vec::from_iter(files.flatten().flatten().map(|entry| entry.path()));
         files.sort();
         let logs = files.iter().flat_map(std::fs::read).flatten();
-        let kept = std::env::temp_dir().join(format!("tiphys-soak-{}.log", std::process::id()));
-        match std::fs::write(&kept, Vec::from_iter(logs)) {
-            Ok(()) => error.context(format!("the soak failed; the log is {}", kept.display())),
+        let kinds = "applications,configmaps,deployments,replicasets,pods";
+        let listing = ["get", kinds, "--all-namespaces", "--output=json"];
+        let objects = self.cluster.kubectl(&listing, "").await;
+        let objects = objects.unwrap_or_else(|error| format!("{error:#}"));
+        let kept = std::env::temp_dir().join(format!("tiphys-soak-{}", std::process::id()));
+        let written = std::fs::create_dir_all(&kept)
+            .and_then(|()| std::fs::write(kept.join("tiphys.log"), Vec::from_iter(logs)))
+            .and_then(|()| std::fs::write(kept.join("objects.json"), objects));
+        match written {
+            Ok(()) => error.context(format!("the soak failed; see {}", kept.display())),
             Err(_) => error,
         }
     }
