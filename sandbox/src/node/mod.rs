@@ -144,7 +144,7 @@ impl SimulatedNode {
                 ..PatchParams::default()
             };
             (api.patch_status(&name, &params, &Patch::Merge(patch))).await?;
-        } else if deleted && pod.metadata.deletion_grace_period_seconds != Some(0) {
+        } else if awaits_removal(pod) {
             let params = DeleteParams::default()
                 .grace_period(0)
                 .preconditions(Preconditions {
@@ -160,5 +160,38 @@ impl SimulatedNode {
         let count = u32::try_from(self.addresses.len()).unwrap_or_default();
         let next = Ipv4Addr::from_bits(Ipv4Addr::new(10, 244, 0, 2).to_bits() + count);
         *self.addresses.entry(uid.to_owned()).or_insert(next)
+    }
+}
+
+/// The API server removes a Pod in two writes, of which the first ends its grace period. If the
+/// server dies between them, the Pod stays until the kubelet asks again.
+fn awaits_removal(pod: &Pod) -> bool {
+    let is_up_to_finalizers =
+        pod.metadata.deletion_grace_period_seconds == Some(0) && !pod.finalizers().is_empty();
+    pod.metadata.deletion_timestamp.is_some() && !is_up_to_finalizers
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_deletion_that_was_cut_short_is_asked_for_again() {
+        let held = ["example.test/hold"];
+        for (grace, finalizers, expected) in [
+            (None, &[][..], false),
+            (Some(30), &[], true),
+            (Some(30), &held, true),
+            (Some(0), &held, false),
+            (Some(0), &[], true),
+        ] {
+            let metadata = json!({
+                "deletionTimestamp": grace.map(|_| Timestamp::UNIX_EPOCH),
+                "deletionGracePeriodSeconds": grace,
+                "finalizers": finalizers,
+            });
+            let pod = serde_json::from_value(json!({"metadata": metadata})).unwrap();
+            assert_eq!(awaits_removal(&pod), expected, "{metadata}");
+        }
     }
 }
